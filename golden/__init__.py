@@ -1,0 +1,40 @@
+"""The numbers: formats, noise, bit-exact inference, memory images and the saved model."""
+
+from .backends import Backend, FloatBackend, GoldenBackend
+from .errors import CheckError, InputError
+from .formats import IntFormat, LayerSpec, WeightFormat
+from .layer import Layer
+from .lfsr import Lfsr, NoiseSource
+from .mapping import Mapping
+from .mixer import Keys
+from .model import Model
+from .network import Network
+from .posterior import FloatLayer
+from .prediction import Prediction
+from .preprocessing import Preprocessing
+from .probit import Probit
+from .storage import load_model, save_model
+
+__all__ = [
+    "Backend",
+    "CheckError",
+    "FloatBackend",
+    "FloatLayer",
+    "GoldenBackend",
+    "InputError",
+    "IntFormat",
+    "Keys",
+    "Layer",
+    "LayerSpec",
+    "Lfsr",
+    "Mapping",
+    "Model",
+    "Network",
+    "NoiseSource",
+    "Prediction",
+    "Preprocessing",
+    "Probit",
+    "WeightFormat",
+    "load_model",
+    "save_model",
+]

@@ -1,0 +1,70 @@
+"""`predict`, the same on every backend."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .errors import InputError
+from .model import Model
+from .network import check_run
+from .posterior import sample_outputs
+from .prediction import Prediction
+from .aliases import Floats, Progress, no_progress
+
+_VALUES_AT_ONCE = 1 << 23
+
+
+class Backend(ABC):
+    """Something that can run a model's passes."""
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+
+    @abstractmethod
+    def outputs(self, raw: ArrayLike, *, samples: int, seed: int, first: int = 0) -> Floats:
+        """Logits `[input, sample, class]` of raw inputs, whose rows count from `first`."""
+
+    def predict(
+        self,
+        raw: ArrayLike,
+        *,
+        samples: int = 10,
+        seed: int = 0,
+        first: int = 0,
+        progress: Progress = no_progress,
+    ) -> Prediction:
+        """Predictions for raw inputs, one a row. Rows are numbered from `first` for the noise."""
+        rows = self.model.preprocessing.rows(raw)
+        if not len(rows):
+            raise InputError("there are no inputs to predict")
+        check_run(len(rows), samples, seed, first)
+        widest = max(max(layer.mu.shape) for layer in self.model.network.layers)
+        size = max(_VALUES_AT_ONCE // (samples * widest), 1)
+        parts = []
+        for start in range(0, len(rows), size):
+            chunk = rows[start : start + size]
+            outputs = self.outputs(chunk, samples=samples, seed=seed, first=first + start)
+            parts.append(Prediction.from_logits(self.model.classes, outputs))
+            progress("Predicting", start + len(chunk), len(rows))
+        return Prediction.join(parts)
+
+
+class GoldenBackend(Backend):
+    """The quantized network: bit for bit what the core gives."""
+
+    def outputs(self, raw: ArrayLike, *, samples: int, seed: int, first: int = 0) -> Floats:
+        model = self.model
+        return model.decode(
+            model.network.run(model.quantize(raw), samples=samples, seed=seed, first=first)
+        )
+
+
+class FloatBackend(Backend):
+    """The network before quantization, with ideal Gaussian noise."""
+
+    def outputs(self, raw: ArrayLike, *, samples: int, seed: int, first: int = 0) -> Floats:
+        model = self.model
+        x = model.preprocessing.normalize(raw)
+        outputs = sample_outputs(model.posterior, x, samples=samples, seed=seed, first=first)
+        return np.asarray(outputs[..., : model.network.live], np.float64)

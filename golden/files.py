@@ -1,0 +1,45 @@
+"""Writing outputs: whole or not at all, and never over somebody else's file."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+from .errors import InputError
+
+_HEAD_BYTES = 256
+
+
+def is_ours(path: Path, mark: bytes) -> bool:
+    """Whether the file has `mark` near its start, as all that we write of its kind do."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return mark in file.read(_HEAD_BYTES)
+
+
+def require_writable(path: Path, mark: bytes) -> None:
+    """Raise `InputError` if `path` holds something that we did not write."""
+    if path.is_dir() or (path.exists() and path.stat().st_size and not is_ours(path, mark)):
+        raise InputError(f"{path} exists and bayesrtl did not write it: move it, or choose another")
+    nearest = next(parent for parent in path.absolute().parents if parent.exists())
+    if not nearest.is_dir():
+        raise InputError(f"{nearest} is a file, not a folder")
+
+
+def write_atomically(contents: Mapping[Path, bytes]) -> None:
+    """Replace the files in order, and only once all their new contents are on disk."""
+    staged = {path: path.with_name(f".{path.name}.{os.getpid()}.tmp") for path in contents}
+    try:
+        for path, data in contents.items():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            staged[path].write_bytes(data)
+        for path, temporary in staged.items():
+            temporary.replace(path)
+    finally:
+        for temporary in staged.values():
+            temporary.unlink(missing_ok=True)
+
+
+def write_file(path: Path, data: bytes, *, mark: bytes) -> None:
+    require_writable(path, mark)
+    write_atomically({path: data})

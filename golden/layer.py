@@ -1,0 +1,131 @@
+"""A quantized Bayesian dense layer, computed exactly as the hardware does."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from .errors import InputError, require_range
+from .formats import LayerSpec
+from .mapping import Mapping
+from .mixer import Keys
+from .aliases import Ints
+
+_DRAWS_AT_ONCE = 1 << 19  # few enough to stay in cache, enough to hide numpy's call overhead
+
+
+def row_counts(x: Ints, rows: int) -> Ints:
+    """How many non-zero inputs each row meets: `[pass, row]`."""
+    return np.stack([np.count_nonzero(x[:, row::rows], axis=1) for row in range(rows)], axis=1)
+
+
+@dataclass(frozen=True, eq=False)
+class Layer:
+    """y = saturate((sum of x * sampled weight + sampled bias) >> shift).
+
+    The bias is `bias_mu + bias_gain * noise_table[bias_sigma, uniform]`: its noise is that of a
+    weight on the constant input `bias_gain`. The shift rounds down, so `bias_mu` includes the
+    half step that makes it round to nearest.
+    """
+
+    spec: LayerSpec
+    mapping: Mapping
+    mu: Ints
+    """`[input, output]`, in `spec.weight.mu`."""
+    sigma: Ints
+    """`[input, output]`, codes in `spec.weight.sigma`."""
+    bias_mu: Ints
+    """`[output]`, in `spec.bias`, in units of the sum."""
+    bias_sigma: Ints
+    """`[output]`, codes in `spec.weight.sigma`."""
+    bias_gain: int
+    shift: int
+    scale: float
+    """What one unit of the sum is worth in the float network."""
+
+    def __post_init__(self) -> None:
+        spec = self.spec
+        for name, values, shape, fmt in (
+            ("mu", self.mu, (spec.inputs, spec.outputs), spec.weight.mu),
+            ("sigma", self.sigma, (spec.inputs, spec.outputs), spec.weight.sigma),
+            ("bias_mu", self.bias_mu, (spec.outputs,), spec.bias),
+            ("bias_sigma", self.bias_sigma, (spec.outputs,), spec.weight.sigma),
+        ):
+            if values.shape != shape:
+                raise InputError(f"{name} must have shape {shape}, not {values.shape}")
+            fmt.check(name, values)
+        require_range("bias_gain", self.bias_gain, 0, spec.x.max)
+        require_range("shift", self.shift, 0, spec.sum.bits - 1)
+        if not 0 < self.scale < np.inf:
+            raise InputError(f"a layer's scale must be positive and finite, not {self.scale}")
+
+    @property
+    def output_scale(self) -> float:
+        """What one unit of the output is worth in the float network."""
+        return self.scale * (1 << self.shift)
+
+    def in_slots(self, weights: Ints, bias: Ints) -> Ints:
+        """Per-weight values where the hardware keeps them: `[slot, row, fold * lanes + lane]`."""
+        spec, mapping = self.spec, self.mapping
+        shape = mapping.slots(spec), mapping.rows, mapping.folds(spec) * mapping.lanes
+        slots = np.zeros(shape, np.int64)
+        slots.reshape(-1, shape[2])[: spec.inputs, : spec.outputs] = weights
+        slots[-1, 0, : spec.outputs] = bias
+        return slots
+
+    def sums(self, x: Ints, keys: Keys, index: int) -> Ints:
+        """Pre-activations `[pass, output]` for `x[pass, input]`, as layer number `index`."""
+        spec, mapping = self.spec, self.mapping
+        # Sums stay below 2**53, so float64 is exact, and BLAS is far faster than integer loops.
+        sums = (x.astype(np.float64) @ self._mean).astype(np.int64) + self.bias_mu
+        states = mapping.noise(spec).states(keys, index)
+        steps = row_counts(x, mapping.rows).max(axis=1) + 1
+        # Passes of equal length use their noise in the same pattern, and so make one array.
+        for length in np.unique(steps).tolist():
+            passes = np.flatnonzero(steps == length)
+            draws = len(passes) * length * mapping.folds(spec) * mapping.multipliers
+            for some in np.array_split(passes, min(-(-draws // _DRAWS_AT_ONCE), len(passes))):
+                sums[some] += self._noise(x[some], states[some], length)
+        return np.asarray(sums)
+
+    def activate(self, sums: Ints) -> Ints:
+        return self.spec.y.saturate(sums >> self.shift)
+
+    @cached_property
+    def _mean(self) -> np.ndarray:
+        return self.mu.astype(np.float64) * (1 << self.spec.weight.mu_shift)
+
+    @cached_property
+    def _table_starts(self) -> Ints:
+        """Where each weight's sigma starts in the flat noise table."""
+        weight = self.spec.weight
+        starts = self.in_slots(self.sigma, self.bias_sigma) << weight.probit.in_bits
+        return starts.astype(np.min_scalar_type(weight.noise_table.size - 1))
+
+    @cached_property
+    def _table(self) -> np.ndarray:
+        table, x = self.spec.weight.noise_table, self.spec.x
+        reach = int(table.max()) * max(x.max, -x.min) * (self.spec.inputs + 1)
+        return table.ravel().astype(np.float32 if reach < 1 << 24 else np.float64)
+
+    def _schedule(self, x: Ints, steps: int) -> tuple[Ints, Ints]:
+        """The slot and the activation of each row at each step: two `[pass, step, row]`."""
+        slots, rows = self.mapping.slots(self.spec), self.mapping.rows
+        values = np.zeros((len(x), slots, rows), np.int32)
+        values.reshape(len(x), -1)[:, : self.spec.inputs] = x
+        order = np.argsort(values == 0, axis=1, kind="stable")[:, :steps]
+        order[:, -1] = slots - 1
+        values[:, -1, 0] = self.bias_gain
+        return order, np.take_along_axis(values, order, axis=1)
+
+    def _noise(self, x: Ints, states: Ints, steps: int) -> Ints:
+        """The sum of x * sigma * eps, for passes that all take `steps` steps a fold."""
+        spec, mapping = self.spec, self.mapping
+        passes, folds, rows, lanes = len(x), mapping.folds(spec), mapping.rows, mapping.lanes
+        slots, values = self._schedule(x, steps)
+        uniform = mapping.noise(spec).run(states, folds * steps)
+        entries = self._table_starts[slots, np.arange(rows)].reshape(passes, -1, folds, lanes)
+        entries |= uniform.reshape(passes, folds, -1, lanes).swapaxes(1, 2)
+        noise = self._table.take(entries.reshape(passes, steps * rows, -1), mode="clip")
+        sums = values.reshape(passes, 1, -1).astype(noise.dtype) @ noise
+        return np.asarray(sums[:, 0, : spec.outputs].astype(np.int64))

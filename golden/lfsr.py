@@ -1,0 +1,115 @@
+"""Leap-forward LFSRs: the uniform words that the samplers consume."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations_with_replacement
+
+import numpy as np
+
+from .errors import require_range
+from .mixer import WORD_BITS, Keys, mix
+from .aliases import Ints
+
+POLYNOMIALS = {61: (0, 1, 2, 5), 89: (0, 3, 5, 6), 107: (0, 2, 8, 9), 127: (0, 3, 4, 8)}
+"""Each degree's lower exponents. 2**degree - 1 is prime, so being irreducible gives the full
+period. Five terms, and no short multiple with fewer, make any four draws independent. Low taps
+let almost the whole state be replaced in one step, at one LUT a bit."""
+
+MAX_LANES = 4096
+
+
+def _most_lanes(degree: int) -> int:
+    return degree - POLYNOMIALS[degree][-1]
+
+
+@dataclass(frozen=True)
+class Lfsr:
+    """`bits` LFSRs side by side, seen as one register of `degree` words.
+
+    The words obey `w[n + degree] = XOR of w[n + tap]`. A step shifts in `lanes` new words, and
+    the newest `lanes` are the output, so no bit is used twice.
+    """
+
+    degree: int
+    lanes: int
+    bits: int
+
+    @property
+    def taps(self) -> tuple[int, ...]:
+        return POLYNOMIALS[self.degree]
+
+    def run(self, state: Ints, steps: int) -> Ints:
+        """The output at loading `state[pass, word]` and after each step: `[pass, step, lane]`.
+
+        The oldest word, which is never output, loads as all ones, so no state locks the register.
+        """
+        total = self.degree + (steps - 1) * self.lanes
+        words = np.empty((len(state), total), np.min_scalar_type((1 << self.bits) - 1))
+        words[:, : self.degree] = state
+        words[:, 0] = (1 << self.bits) - 1
+        known, stride = self.degree, 1
+        while known < total:
+            # Squaring the polynomial doubles every lag, and with it the words made at a time.
+            while 2 * stride * self.degree <= known:
+                stride *= 2
+            count = min(stride * _most_lanes(self.degree), total - known)
+            starts = (known + (tap - self.degree) * stride for tap in self.taps)
+            first, second, *rest = (words[:, start : start + count] for start in starts)
+            fresh = first ^ second
+            for term in rest:
+                fresh ^= term
+            words[:, known : known + count] = fresh
+            known += count
+        return words[:, self.degree - self.lanes :].reshape(len(state), steps, self.lanes)
+
+
+@dataclass(frozen=True)
+class NoiseSource:
+    """A fresh uniform word of `bits` bits for each of `lanes` lanes, at every step."""
+
+    lanes: int
+    bits: int = 5
+
+    def __post_init__(self) -> None:
+        require_range("the number of lanes", self.lanes, 1, MAX_LANES)
+        require_range("a uniform word's width", self.bits, 1, 16)
+
+    @cached_property
+    def banks(self) -> tuple[Lfsr, ...]:
+        """The LFSRs that serve the lanes, in order, with the least state in all."""
+        longest = max(POLYNOMIALS)
+        full = max(self.lanes // _most_lanes(longest) - 1, 0)
+        choices = (
+            [longest] * full + list(rest)
+            for count in (1, 2, 3)
+            for rest in combinations_with_replacement(sorted(POLYNOMIALS, reverse=True), count)
+        )
+        degrees = min((c for c in choices if sum(map(_most_lanes, c)) >= self.lanes), key=sum)
+        banks, left = [], self.lanes
+        for degree in degrees:
+            banks.append(Lfsr(degree, min(left, _most_lanes(degree)), self.bits))
+            left -= banks[-1].lanes
+        return tuple(banks)
+
+    @property
+    def state_words(self) -> int:
+        return sum(bank.degree for bank in self.banks)
+
+    @property
+    def seed_words(self) -> int:
+        """The mixer's words that fill the state."""
+        return -(-self.state_words * self.bits // WORD_BITS)
+
+    def states(self, keys: Keys, layer: int) -> Ints:
+        """The mixer's bits, lowest first, cut into the banks' words: `[pass, word]`."""
+        words = mix(keys, layer, self.seed_words + 1).astype(np.uint64)
+        pairs = words[:, :-1] | words[:, 1:] << np.uint64(WORD_BITS)
+        word, offset = np.divmod(np.arange(self.state_words) * self.bits, WORD_BITS)
+        shifted = (pairs[:, word] >> offset.astype(np.uint64)).astype(np.uint16)
+        return shifted & np.uint16((1 << self.bits) - 1)
+
+    def run(self, states: Ints, steps: int) -> Ints:
+        """The first `steps` outputs from each of `states`: `[pass, step, lane]`."""
+        parts = np.split(states, np.cumsum([bank.degree for bank in self.banks])[:-1], axis=1)
+        outputs = [bank.run(part, steps) for bank, part in zip(self.banks, parts, strict=True)]
+        return np.concatenate(outputs, axis=2)

@@ -1,0 +1,94 @@
+"""Sampled logits to a class and to how sure it is."""
+
+import csv
+import io
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from .files import write_file
+from .aliases import Floats, Ints
+
+_COLUMNS = ("prediction", "confidence", "entropy", "mutual_information")
+
+
+def _entropy(p: Floats) -> Floats:
+    return np.asarray(0.0 - np.sum(p * np.log(np.where(p > 0, p, 1)), axis=-1))
+
+
+def _as_text(name: str) -> str:
+    """A leading quote stops a spreadsheet from running a class name as a formula."""
+    number = name[1:].replace(".", "", 1).isdigit() and name[0] in "+-"
+    return f"'{name}" if name.startswith(tuple("=+-@\t\r")) and not number else name
+
+
+@dataclass(frozen=True, eq=False)
+class Prediction:
+    """One row for each input. Entropies are in nats."""
+
+    classes: tuple[str, ...]
+    probabilities: Floats
+    """`[input, class]`: the mean of the samples' softmax."""
+    mutual_information: Floats
+    """The share of the entropy that comes from the samples' disagreement."""
+
+    @classmethod
+    def from_logits(cls, classes: tuple[str, ...], logits: Floats) -> "Prediction":
+        """Summarise `logits[input, sample, class]`."""
+        p = np.exp(logits - logits.max(axis=2, keepdims=True), dtype=np.float64)
+        p /= p.sum(axis=2, keepdims=True)
+        mean = p.mean(axis=1)
+        return cls(classes, mean, np.maximum(_entropy(mean) - _entropy(p).mean(axis=1), 0))
+
+    @classmethod
+    def join(cls, parts: Sequence["Prediction"]) -> "Prediction":
+        return cls(
+            parts[0].classes,
+            np.concatenate([part.probabilities for part in parts]),
+            np.concatenate([part.mutual_information for part in parts]),
+        )
+
+    @property
+    def index(self) -> Ints:
+        return np.asarray(self.probabilities.argmax(axis=1))
+
+    @property
+    def labels(self) -> list[str]:
+        return [self.classes[i] for i in self.index]
+
+    @property
+    def confidence(self) -> Floats:
+        return np.asarray(self.probabilities.max(axis=1))
+
+    @property
+    def entropy(self) -> Floats:
+        return _entropy(self.probabilities)
+
+    def accuracy(self, truth: Ints) -> float:
+        """`truth` holds indices into `classes`."""
+        return float(np.mean(self.index == truth))
+
+    def calibration_error(self, truth: Ints, bins: int = 15) -> float:
+        """ECE: the gap between confidence and accuracy, over bins of equal width."""
+        bin_of = np.maximum(np.ceil(self.confidence * bins).astype(int) - 1, 0)
+        gaps = np.bincount(bin_of, weights=self.confidence - (self.index == truth))
+        return float(np.abs(gaps).sum() / len(truth))
+
+    def write_csv(self, path: Path | str) -> None:
+        """Write the table. An existing file is replaced only if it is such a table."""
+        text = io.StringIO()
+        writer = csv.writer(text, lineterminator="\n")
+        writer.writerow([*_COLUMNS, *(f"p_{name}" for name in self.classes)])
+        numbers = np.column_stack(
+            [self.confidence, self.entropy, self.mutual_information, self.probabilities]
+        )
+        writer.writerows(
+            [_as_text(label), *(f"{value:.6g}" for value in row)]
+            for label, row in zip(self.labels, numbers.tolist(), strict=True)
+        )
+        write_file(Path(path), text.getvalue().encode(), mark=CSV_MARK)
+
+
+CSV_MARK = ",".join(_COLUMNS).encode()

@@ -1,0 +1,115 @@
+"""The saved model: arrays in safetensors, the rest as JSON in its header. No pickle."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save
+
+from .errors import InputError
+from .files import require_writable, write_file
+from .formats import IntFormat, LayerSpec, WeightFormat
+from .layer import Layer
+from .mapping import Mapping
+from .model import Model
+from .network import Network
+from .posterior import FloatLayer
+from .preprocessing import Preprocessing
+from .probit import Probit
+
+FORMAT_VERSION = 1
+MODEL_FILE = "model.safetensors"
+
+_KEY = "bayesrtl"
+_MARK = b'{"__metadata__":{"bayesrtl":'
+_ARRAYS = ("mu", "sigma", "bias_mu", "bias_sigma")
+_STORED_AS = (np.int16, np.uint8, np.int64, np.uint8)
+
+
+def spec_from_dict(fields: dict[str, Any]) -> LayerSpec:
+    """The inverse of `dataclasses.asdict`."""
+    weight = WeightFormat(**fields["weight"] | {"probit": Probit(**fields["weight"]["probit"])})
+    x, y = IntFormat(**fields["x"]), IntFormat(**fields["y"])
+    return LayerSpec(fields["inputs"], fields["outputs"], x, weight, y)
+
+
+def check_model_folder(folder: Path | str) -> None:
+    """Raise `InputError` now if `save_model` would."""
+    require_writable(Path(folder) / MODEL_FILE, _MARK)
+
+
+def save_model(model: Model, folder: Path | str) -> None:
+    """Write `folder/model.safetensors`. The same model gives the same bytes."""
+    arrays: dict[str, np.ndarray] = {
+        "offset": model.preprocessing.offset.astype(np.float64),
+        "scale": model.preprocessing.scale.astype(np.float64),
+        "activity": model.activity.astype(np.uint16),
+    }
+    layers = []
+    for index, (layer, real) in enumerate(zip(model.network.layers, model.posterior, strict=True)):
+        for name, dtype in zip(_ARRAYS, _STORED_AS, strict=True):
+            arrays[f"layer{index}.{name}"] = getattr(layer, name).astype(dtype)
+            arrays[f"float{index}.{name}"] = getattr(real, name).astype(np.float32)
+        layers.append(
+            {
+                "spec": asdict(layer.spec),
+                "mapping": asdict(layer.mapping),
+                "bias_gain": int(layer.bias_gain),
+                "shift": int(layer.shift),
+                "scale": float(layer.scale),
+                "relu": real.relu,
+            }
+        )
+    header = {
+        "version": FORMAT_VERSION,
+        "layers": layers,
+        "input_shape": model.preprocessing.shape,
+        "input_step": float(model.preprocessing.step),
+        "classes": model.classes,
+        "quality": model.quality,
+    }
+    contiguous = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
+    write_file(Path(folder) / MODEL_FILE, save(contiguous, {_KEY: json.dumps(header)}), mark=_MARK)
+
+
+def load_model(folder: Path | str) -> Model:
+    path = Path(folder) / MODEL_FILE
+    if not path.is_file():
+        raise InputError(f"{folder} holds no model ({MODEL_FILE}): run `bayesrtl train` first")
+    try:
+        with safe_open(path, framework="numpy") as file:
+            header = json.loads(file.metadata()[_KEY])
+            arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+        if header["version"] > FORMAT_VERSION:
+            raise InputError(f"its format, version {header['version']}, needs a newer bayesrtl")
+        return _assemble(header, arrays)
+    except (SafetensorError, KeyError, TypeError, ValueError) as error:
+        cause = error if isinstance(error, InputError) else f"it is damaged ({error})"
+        raise InputError(f"cannot use {path}: {cause}") from error
+
+
+def _assemble(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Model:
+    layers, posterior = [], []
+    for index, fields in enumerate(header["layers"]):
+        layers.append(
+            Layer(
+                spec_from_dict(fields["spec"]),
+                Mapping(**fields["mapping"]),
+                **{name: arrays[f"layer{index}.{name}"] for name in _ARRAYS},
+                bias_gain=fields["bias_gain"],
+                shift=fields["shift"],
+                scale=fields["scale"],
+            )
+        )
+        real = {name: arrays[f"float{index}.{name}"] for name in _ARRAYS}
+        posterior.append(FloatLayer(**real, relu=fields["relu"]))
+    preprocessing = Preprocessing(
+        tuple(header["input_shape"]), arrays["offset"], arrays["scale"], header["input_step"]
+    )
+    classes = tuple(header["classes"])
+    network = Network(tuple(layers), len(classes))
+    activity = arrays["activity"].astype(np.int64)
+    return Model(network, tuple(posterior), preprocessing, classes, activity, header["quality"])
