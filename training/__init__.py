@@ -1,0 +1,74 @@
+"""Data in, a golden model out: recipes, loaders, Bayesian layers and quantization.
+
+Names are imported on first use, so that reading a recipe or an input file never loads torch.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from .arrays import read_inputs
+    from .budget import DEFAULT_MEMORY_BITS
+    from .datasets import Dataset, Split, load_dataset
+    from .idx import read_idx
+    from .layers import BayesLinear, kl_divergence
+    from .pipeline import train
+    from .priors import GaussianPrior
+    from .quantization import quantize
+    from .recipe import LayerFormat, Quantization, Recipe, Training, load_recipe, shipped_recipes
+    from .scaling import fit_preprocessing
+    from .trainer import fit
+
+_HOMES = {
+    "arrays": ["read_inputs"],
+    "budget": ["DEFAULT_MEMORY_BITS"],
+    "datasets": ["Dataset", "Split", "load_dataset"],
+    "idx": ["read_idx"],
+    "layers": ["BayesLinear", "kl_divergence"],
+    "pipeline": ["train"],
+    "priors": ["GaussianPrior"],
+    "quantization": ["quantize"],
+    "recipe": [
+        "LayerFormat",
+        "Quantization",
+        "Recipe",
+        "Training",
+        "load_recipe",
+        "shipped_recipes",
+    ],
+    "scaling": ["fit_preprocessing"],
+    "trainer": ["fit"],
+}
+
+__all__ = [
+    "DEFAULT_MEMORY_BITS",
+    "BayesLinear",
+    "Dataset",
+    "GaussianPrior",
+    "LayerFormat",
+    "Quantization",
+    "Recipe",
+    "Split",
+    "Training",
+    "fit",
+    "fit_preprocessing",
+    "kl_divergence",
+    "load_dataset",
+    "load_recipe",
+    "quantize",
+    "read_idx",
+    "read_inputs",
+    "shipped_recipes",
+    "train",
+]
+
+
+def __getattr__(name: str) -> object:
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f".{module}", __name__), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,96 @@
+"""Gradients of the negative evidence lower bound, written out: autograd takes twice as long.
+
+The loss is `mean(cross entropy + sparsity * sum of hidden activations) + kl_scale * KL`.
+"""
+
+from collections.abc import Callable, Sequence
+
+import torch
+from torch import Tensor
+from torch.nn.functional import one_hot
+
+from .layers import BayesLinear
+
+
+class ElboGradients:
+    """Two unbiased estimates of the loss's gradient, which they write to the layers' `.grad`.
+
+    `full` has a draw for each example and gives every gradient. `means` has one draw of the
+    weights for the batch and gives those of mu alone, for half the matrix products.
+    """
+
+    def __init__(
+        self,
+        layers: Sequence[BayesLinear],
+        *,
+        kl_scale: float,
+        sparsity: float,
+        normal: Callable[..., Tensor],
+    ) -> None:
+        self._layers, self._normal = layers, normal
+        self._kl_scale, self._sparsity = kl_scale, sparsity
+        self.sigma_changed()
+
+    @torch.no_grad()
+    def sigma_changed(self) -> None:
+        """Call this after each update of sigma."""
+        self._sigmas = [(k.log_sigma.exp(), k.bias_log_sigma.exp()) for k in self._layers]
+
+    @torch.no_grad()
+    def means(self, x: Tensor, y: Tensor) -> list[Tensor]:
+        """Set the gradients of mu. Returns each layer's input."""
+        inputs, weights = [], []
+        for layer, (sigma, bias_sigma) in zip(self._layers, self._sigmas, strict=True):
+            inputs.append(x.relu_() if inputs else x)
+            weights.append(layer.mu.addcmul(sigma, self._normal(*sigma.shape)))
+            bias = layer.bias_mu.addcmul(bias_sigma, self._normal(*bias_sigma.shape))
+            x = bias.addmm(x, weights[-1].T)
+        gradient = _cross_entropy_gradient(x, y)
+        for index in reversed(range(len(inputs))):
+            self._set_mu_gradients(self._layers[index], inputs[index], gradient)
+            if index:
+                gradient = self._through_relu(gradient @ weights[index], inputs[index])
+        return inputs
+
+    @torch.no_grad()
+    def full(self, x: Tensor, y: Tensor) -> list[Tensor]:
+        """Set the gradients of mu and of log sigma. Returns each layer's input."""
+        inputs, saved = [], []
+        for layer, (sigma, bias_sigma) in zip(self._layers, self._sigmas, strict=True):
+            inputs.append(x.relu_() if inputs else x)
+            squares, variance, bias_variance = x * x, sigma * sigma, bias_sigma * bias_sigma
+            std = bias_variance.addmm(squares, variance.T).sqrt_()
+            eps = self._normal(*std.shape)
+            x = layer.bias_mu.addmm(x, layer.mu.T).addcmul_(std, eps)
+            saved.append((squares, variance, bias_variance, eps / std))
+        gradient = _cross_entropy_gradient(x, y)
+        for index in reversed(range(len(inputs))):
+            layer, x = self._layers[index], inputs[index]
+            squares, variance, bias_variance, slope = saved[index]
+            self._set_mu_gradients(layer, x, gradient)
+            # Twice the gradient in the outputs' variance; the 2 returns in each chain rule below.
+            spread = slope.mul_(gradient)
+            for parameter, of_variance, own in (
+                (layer.log_sigma, spread.T @ squares, variance),
+                (layer.bias_log_sigma, spread.sum(0), bias_variance),
+            ):
+                parameter.grad = of_variance.mul_(own)
+                layer.prior.add_log_sigma_gradient(parameter.grad, own, self._kl_scale)
+            if index:
+                gradient = (gradient @ layer.mu).addcmul_(spread @ variance, x)
+                gradient = self._through_relu(gradient, x)
+        return inputs
+
+    def _set_mu_gradients(self, layer: BayesLinear, x: Tensor, gradient: Tensor) -> None:
+        for parameter, value in ((layer.mu, gradient.T @ x), (layer.bias_mu, gradient.sum(0))):
+            layer.prior.add_mu_gradient(value, parameter, self._kl_scale)
+            parameter.grad = value
+
+    def _through_relu(self, gradient: Tensor, activations: Tensor) -> Tensor:
+        if self._sparsity:
+            gradient.add_(self._sparsity / len(gradient))
+        return gradient.mul_(activations.sign())
+
+
+def _cross_entropy_gradient(logits: Tensor, y: Tensor) -> Tensor:
+    return logits.softmax(1).sub_(one_hot(y, logits.shape[1])).div_(len(y))

@@ -1,0 +1,62 @@
+"""The IDX files that MNIST comes in, gzipped or not."""
+
+import gzip
+import zlib
+from io import BufferedIOBase
+from math import prod
+from pathlib import Path
+
+import numpy as np
+
+from ..golden import InputError
+
+MAX_ARRAY_BYTES = 1 << 31
+"""The most that one array in a data file may unpack to."""
+
+_MAX_DIMENSIONS = 8
+_TYPES = {0x08: ">u1", 0x09: ">i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
+
+
+def require_size(path: Path, size: int) -> None:
+    if size > MAX_ARRAY_BYTES:
+        raise InputError(
+            f"{path} declares an array of {size:,} bytes, and the limit is {MAX_ARRAY_BYTES:,}"
+        )
+
+
+def open_unpacked(path: Path) -> BufferedIOBase:
+    """Open a file, through gzip if its content says so: browsers unpack without renaming."""
+    with path.open("rb") as file:
+        packed = file.read(2) == b"\x1f\x8b"
+    return gzip.open(path) if packed else path.open("rb")
+
+
+def read_idx(path: Path | str) -> np.ndarray:
+    """The array in an IDX file of at most 2 GiB unpacked. Raises `InputError` for any other."""
+    path = Path(path)
+    try:
+        with open_unpacked(path) as file:
+            return _parse(path, file)
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise InputError(f"{path} is a truncated or damaged gzip file: {error}") from error
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
+
+
+def _parse(path: Path, file: BufferedIOBase) -> np.ndarray:
+    def read(size: int, part: str) -> bytes:
+        data = file.read(size)
+        if len(data) < size:
+            raise InputError(f"{path} is truncated: its {part} has {len(data):,} of {size:,} bytes")
+        return data
+
+    magic = read(4, "magic number")
+    if magic[:2] != b"\0\0" or magic[2] not in _TYPES or not 1 <= magic[3] <= _MAX_DIMENSIONS:
+        raise InputError(f"{path} is not an IDX file: its magic number is 0x{magic.hex()}")
+    dtype = np.dtype(_TYPES[magic[2]])
+    shape = np.frombuffer(read(4 * magic[3], "header"), ">u4").tolist()
+    require_size(path, prod(max(size, 1) for size in shape) * dtype.itemsize)
+    data = read(prod(shape) * dtype.itemsize, "data")
+    if file.read(1):
+        raise InputError(f"{path} is longer than the array of shape {tuple(shape)} it declares")
+    return np.frombuffer(data, dtype).reshape(shape).astype(dtype.newbyteorder("="))

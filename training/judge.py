@@ -1,0 +1,103 @@
+"""Whether a quantized network is still its float one, in accuracy and in uncertainty."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..golden import Prediction
+from ..golden.aliases import Floats, Ints
+from .finetune import divergence
+from .quality import predictive_std, std_error
+from .twin import Twin, sample_logits
+
+_ENOUGH_ROWS = 1000
+_SAMPLES = 16
+_VALUES_AT_ONCE = 1 << 20
+
+
+def blends(x: Tensor, count: int, generator: torch.Generator) -> Tensor:
+    """Points between random pairs of rows. Many lie between classes, where a model is unsure."""
+    first, second = x[torch.randint(len(x), (2, count), generator=generator)]
+    return first.lerp(second, torch.rand(count, 1, generator=generator))
+
+
+@dataclass(frozen=True)
+class Verdict:
+    std_error: float
+    """The largest relative error of a mean predictive standard deviation."""
+    accuracy_loss: float
+
+
+class Judge:
+    """Compares networks with the float `reference` on the validation rows, under the same noise.
+
+    A few rows could all be easy, or favour a network by luck. So fewer than a thousand are made
+    up with blends of `training` rows, and both groups must pass, on measures that need no label.
+    """
+
+    def __init__(
+        self,
+        reference: Sequence[Twin],
+        widths: Sequence[int],
+        x: Tensor,
+        y: Ints,
+        training: Tensor,
+        generator: torch.Generator,
+    ) -> None:
+        self._widths, self._truth = widths, y
+        self._seed = int(torch.randint(1 << 62, (), generator=generator))
+        self._groups = [x]
+        if len(x) < _ENOUGH_ROWS:
+            self._groups.append(blends(training, _ENOUGH_ROWS, generator))
+        self._expected = [self._logits(reference, rows) for rows in self._groups]
+        self._probe = self._groups[-1][
+            torch.randperm(len(self._groups[-1]), generator=generator)[:_ENOUGH_ROWS]
+        ]
+        self._probe_logits = self._logits(reference, self._probe, samples=2)
+
+    def divergence(self, layers: Sequence[Twin]) -> float:
+        """A quick and smooth measure of the distance from the reference, to rank networks by."""
+        return float(divergence(self._probe_logits, self._logits(layers, self._probe, samples=2)))
+
+    def verdict(self, layers: Sequence[Twin]) -> Verdict:
+        errors, losses = [], []
+        for rows, reference in zip(self._groups, self._expected, strict=True):
+            got, expected = self._logits(layers, rows).numpy(), reference.numpy()
+            for std in (predictive_std, _logit_std):
+                errors.append(std_error(float(std(got).mean()), float(std(expected).mean())))
+            ours, theirs = (Prediction.from_logits((), logits) for logits in (got, expected))
+            losses.append(_expected_loss(ours, theirs))
+            if rows is self._groups[0]:
+                losses.append(_proven_loss(ours, theirs, self._truth))
+        return Verdict(max(errors), max(losses))
+
+    @torch.no_grad()
+    def _logits(self, layers: Sequence[Twin], x: Tensor, samples: int | None = None) -> Tensor:
+        """`[row, sample, class]`, always from the same noise."""
+        samples = samples or _SAMPLES * max(_ENOUGH_ROWS // len(x), 1)
+        generator = torch.Generator().manual_seed(self._seed)
+        parts = []
+        for rows in x.split(max(_VALUES_AT_ONCE // (samples * max(self._widths)), 1)):
+            noise = [torch.randn(samples, len(rows), n, generator=generator) for n in self._widths]
+            parts.append(sample_logits(layers, rows, noise).transpose(0, 1))
+        return torch.cat(parts)
+
+
+def _logit_std(logits: Floats) -> Floats:
+    """Rows that are certain show their uncertainty here, though not in their probabilities."""
+    return np.asarray((logits - logits.mean(axis=2, keepdims=True)).std(axis=1).mean(axis=1))
+
+
+def _expected_loss(ours: Prediction, reference: Prediction) -> float:
+    """The accuracy that our choices lose if the reference's probabilities are true."""
+    chosen = np.take_along_axis(reference.probabilities, ours.index[:, None], axis=1)
+    return float(reference.confidence.mean() - chosen.mean())
+
+
+def _proven_loss(ours: Prediction, reference: Prediction, truth: Ints) -> float:
+    """The accuracy lost on the labels, less two standard errors: one row's luck proves nothing."""
+    lost = (reference.index == truth).astype(int) - (ours.index == truth)
+    return float(lost.sum() - 2 * np.sqrt(np.count_nonzero(lost))) / len(truth)

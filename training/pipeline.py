@@ -1,0 +1,56 @@
+"""The whole of training: a recipe in, a golden model out."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from ..golden import Model
+from ..golden.aliases import Progress, no_progress
+from .budget import DEFAULT_MEMORY_BITS, require_fit
+from .datasets import load_dataset
+from .recipe import Recipe, load_recipe
+from .scaling import fit_preprocessing, normalized
+
+
+def train(
+    source: Recipe | Path | str,
+    *,
+    data: Path | str | None = None,
+    test: Path | str | None = None,
+    memory_bits: int = DEFAULT_MEMORY_BITS,
+    place: Callable[[Model], Model] | None = None,
+    progress: Progress = no_progress,
+) -> Model:
+    """Train a float network on the recipe's data, and quantize it.
+
+    `source` is as for `load_recipe`, `data` and `test` as for `load_dataset`, and the rest as
+    for `quantize`. Bad data, and a network that cannot fit, are refused before training starts.
+    The same seed gives the same model, and torch's global generator is not used.
+    """
+    recipe = load_recipe(source)
+    dataset = load_dataset(recipe, data=data, test=test)
+    sizes = [dataset.inputs, *recipe.hidden, len(dataset.classes)]
+    require_fit(sizes, recipe.quantization.formats(len(sizes) - 1), memory_bits)
+
+    # torch takes seconds to import, which a refusal should not wait for.
+    from .quantization import quantize
+    from .trainer import fit
+
+    preprocessing = fit_preprocessing(dataset.train.x)
+    network = fit(
+        normalized(preprocessing, dataset.train.x),
+        dataset.train.y,
+        hidden=recipe.hidden,
+        settings=recipe.training,
+        seed=recipe.seed,
+        progress=progress,
+    )
+    return quantize(
+        network,
+        dataset,
+        preprocessing=preprocessing,
+        settings=recipe.quantization,
+        memory_bits=memory_bits,
+        seed=recipe.seed,
+        place=place,
+        progress=progress,
+    )

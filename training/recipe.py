@@ -1,0 +1,217 @@
+"""Recipes: what to train on, and how. docs/recipes.md lists the keys."""
+
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+import yaml
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from ..golden import InputError, Probit, WeightFormat
+from ..golden.formats import MAX_ACTIVATION_BITS, MAX_LAYER_WIDTH, MAX_WEIGHT_BITS
+from ..golden.network import MAX_LAYERS
+from .arrays import refuse_table
+
+_SHIPPED = Path(__file__).parent / "recipes"
+
+Whole = Annotated[int, Field(strict=True)]
+Positive = Annotated[float, Field(gt=0)]
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _name_unknown_keys(cls, fields: Any) -> Any:
+        for key in fields if isinstance(fields, dict) else ():
+            if key not in cls.model_fields:
+                near = get_close_matches(str(key), cls.model_fields, n=1)
+                known = ", ".join(cls.model_fields)
+                hint = f"Did you mean {near[0]!r}?" if near else f"The keys are {known}"
+                raise ValueError(f"unknown key {key!r}. {hint}")
+        return fields
+
+
+class IdxFiles(_Section):
+    x: Path
+    y: Path
+    x_test: Path | None = None
+    y_test: Path | None = None
+
+
+class Data(_Section):
+    """One of `name`, `npz` and `idx`."""
+
+    name: Literal["digits", "mnist"] | None = None
+    npz: Path | None = None
+    idx: IdxFiles | None = None
+    validation: Annotated[float, Field(gt=0, le=0.5)] | None = None
+    """The share of the training rows to hold out."""
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if [self.name, self.npz, self.idx].count(None) != 2:
+            raise ValueError("give exactly one of name, npz and idx")
+        return self
+
+
+class Training(_Section):
+    """Settings of variational training. Those left out follow from the data's size."""
+
+    epochs: Positive | None = None
+    batch_size: Annotated[Whole, Field(ge=1)] | None = None
+    learning_rate: Positive = 0.008
+    kl_weight: Positive = 0.1
+    prior_sigma: Positive | None = None
+    initial_sigma: Positive = 0.2
+    """As a share of the prior's."""
+    sparsity: Annotated[float, Field(ge=0)] = 0.0
+    """The penalty on the sum of an example's hidden activations."""
+
+
+class LayerFormat(_Section):
+    """What a recipe fixes of a layer's formats. Widths left out are searched for."""
+
+    mu_bits: Whole | None = None
+    sigma_bits: Whole | None = None
+    activation_bits: Annotated[Whole, Field(ge=2, le=MAX_ACTIVATION_BITS)] | None = None
+    """Of the layer's input."""
+    sampled_bits: Annotated[Whole, Field(ge=2, le=MAX_WEIGHT_BITS)] = MAX_WEIGHT_BITS
+    """The most that a sampled weight may have."""
+    coding: Literal["pow2", "linear"] = "pow2"
+    probit_in_bits: Whole = Probit.in_bits
+    probit_out_bits: Whole = Probit.out_bits
+
+    def weight(self, mu_bits: int, sigma_bits: int, ratio: int = 0) -> WeightFormat:
+        """The format in which mu's step is `2**ratio` times sigma's unit."""
+        probit = Probit(self.probit_in_bits, self.probit_out_bits)
+        return WeightFormat(mu_bits, sigma_bits, self.coding, max(ratio, 0), max(-ratio, 0), probit)
+
+    @property
+    def narrowest(self) -> WeightFormat:
+        """Where the search starts."""
+        return self.weight(
+            4 if self.mu_bits is None else self.mu_bits,
+            2 if self.sigma_bits is None else self.sigma_bits,
+        )
+
+    @model_validator(mode="after")
+    def _possible(self) -> Self:
+        if (least := self.narrowest.sampled.bits) > self.sampled_bits:
+            raise ValueError(f"these widths need sampled_bits of {least} or more")
+        return self
+
+
+class Quantization(_Section):
+    """What quantization may cost, and the formats that it may use."""
+
+    layers: tuple[LayerFormat, ...] = ()
+    """One for each layer, or none."""
+    steps: Annotated[Whole, Field(ge=0)] | None = None
+    """Of fine-tuning, for each set of formats that is tried."""
+    std_tolerance: Annotated[float, Field(gt=0, le=1)] = 0.1
+    accuracy_tolerance: Annotated[float, Field(gt=0, le=1)] = 0.002
+
+    def formats(self, layers: int) -> tuple[LayerFormat, ...]:
+        if len(self.layers) not in (0, layers):
+            raise InputError(
+                f"quantization.layers has {len(self.layers)} entries, "
+                f"but the network has {layers} layers, the output layer among them"
+            )
+        return self.layers or (LayerFormat(),) * layers
+
+
+class Recipe(_Section):
+    data: Data
+    hidden: Annotated[
+        tuple[Annotated[Whole, Field(ge=1, le=MAX_LAYER_WIDTH)], ...],
+        Field(max_length=MAX_LAYERS - 1),
+    ] = (64,)
+    seed: Annotated[Whole, Field(ge=0, lt=1 << 32)] = 0
+    training: Training = Training()
+    quantization: Quantization = Quantization()
+    folder: Path = Path()
+    """What the data's relative paths start from."""
+
+    @model_validator(mode="after")
+    def _a_format_for_each_layer(self) -> Self:
+        self.quantization.formats(len(self.hidden) + 1)
+        return self
+
+
+class _UniqueKeyLoader(yaml.SafeLoader):
+    """PyYAML would keep the last of two equal keys in silence."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        seen = []
+        for key, _ in node.value:
+            if key.value in seen:
+                raise yaml.MarkedYAMLError(
+                    None, None, f"duplicate key {key.value!r}", key.start_mark
+                )
+            seen.append(key.value)
+        return super().construct_mapping(node, deep)
+
+
+def shipped_recipes() -> list[str]:
+    return sorted(path.stem for path in _SHIPPED.glob("*.yaml"))
+
+
+def load_recipe(
+    source: Recipe | Path | str,
+    *,
+    hidden: tuple[int, ...] | list[int] | None = None,
+    seed: int | None = None,
+) -> Recipe:
+    """The recipe in a YAML file, a shipped one by its name, or the default for an npz file.
+
+    `hidden` and `seed` replace the recipe's. Other hidden sizes also drop the formats that it
+    fixes, which were chosen for its own sizes.
+    """
+    fields = source.model_dump() if isinstance(source, Recipe) else _read_fields(source)
+    origin = "the recipe" if isinstance(source, Recipe) else str(source)
+    recipe = _validate(fields, origin)
+    fields = recipe.model_dump()
+    if hidden is not None and tuple(hidden) != recipe.hidden:
+        fields["hidden"], fields["quantization"]["layers"] = hidden, ()
+    if seed is not None:
+        fields["seed"] = seed
+    return _validate(fields, origin)
+
+
+def _read_fields(source: Path | str) -> dict[str, Any]:
+    shipped = shipped_recipes()
+    path = _SHIPPED / f"{source}.yaml" if str(source) in shipped else Path(source)
+    refuse_table(path)
+    if not path.is_file():
+        near = get_close_matches(str(source), shipped, n=1)
+        hint = f". Did you mean {near[0]!r}?" if near else ""
+        raise InputError(f"{source} is neither a file nor a recipe ({', '.join(shipped)}){hint}")
+    folder = path.parent.absolute()
+    if path.suffix.lower() == ".npz":
+        return {"data": {"npz": path.name}, "folder": folder}
+    if path.suffix.lower() not in (".yaml", ".yml"):
+        raise InputError(f"{path} is neither a recipe (.yaml) nor a data file (.npz)")
+    try:
+        with path.open("rb") as file:
+            fields = yaml.load(file, _UniqueKeyLoader)
+    except (OSError, yaml.YAMLError) as error:
+        raise InputError(f"cannot read {path}: {' '.join(str(error).split())}") from error
+    if not isinstance(fields, dict):
+        raise InputError(f"{path} must hold keys and values, such as `data: {{name: digits}}`")
+    return fields | {"folder": folder / str(fields.get("folder", ""))}
+
+
+def _validate(fields: dict[str, Any], origin: str) -> Recipe:
+    try:
+        return Recipe.model_validate(fields)
+    except ValidationError as error:
+        faults = []
+        for fault in error.errors():
+            where = ".".join(map(str, fault["loc"]))
+            message = fault["msg"].removeprefix("Value error, ")
+            if fault["type"] not in ("value_error", "missing"):
+                message += f", not {fault['input']!r}"
+            faults.append(f"{where}: {message}" if where else message)
+        raise InputError(f"{origin}: {'; '.join(faults)}") from None

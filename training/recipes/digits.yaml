@@ -1,0 +1,4 @@
+# scikit-learn's bundled 8x8 digits: small enough to train and simulate in seconds.
+data:
+  name: digits
+hidden: [32]

@@ -1,0 +1,59 @@
+"""Choosing how raw inputs are scaled."""
+
+import numpy as np
+
+from ..golden import Preprocessing
+from ..golden.aliases import Floats
+
+_SPARSE_SHARE = 0.2
+_LIMIT = 16.0  # far beyond any ordinary value, once scaled
+
+
+def fit_preprocessing(x: np.ndarray) -> Preprocessing:
+    """Scaling for the raw training rows `x`. Quantization sets its `step`.
+
+    * Byte images are divided by their largest value.
+    * Other non-negative data with many zeros is scaled to about 0..1, column by column. Zeros
+      stay zeros, which the hardware skips.
+    * Anything else is standardized, column by column.
+
+    A few outliers do not set a column's scale.
+    """
+    rows = x.reshape(len(x), -1)
+    if x.ndim > 2 and x.dtype == np.uint8:
+        offset, scale = np.zeros(rows.shape[1]), np.full(rows.shape[1], float(rows.max()))
+    else:
+        sparse = rows.min() >= 0 and np.count_nonzero(rows) <= (1 - _SPARSE_SHARE) * rows.size
+        fit = _range if sparse else _moments
+        offset, scale = np.array([fit(column.astype(np.float64)) for column in rows.T]).T
+    return Preprocessing(x.shape[1:], offset, np.where(scale > 0, scale, 1.0), step=1.0)
+
+
+def normalized(preprocessing: Preprocessing, x: np.ndarray) -> Floats:
+    """Rows to train on: float32, with outliers held to a size that cannot upset the optimiser."""
+    rows = np.empty((len(x), len(preprocessing.offset)), np.float32)
+    size = max((1 << 17) // rows.shape[1], 1)  # `normalize` works in float64: keep it in cache
+    for start in range(0, len(x), size):
+        chunk = slice(start, start + size)
+        rows[chunk] = preprocessing.normalize(x[chunk]).clip(-_LIMIT, _LIMIT)
+    return rows
+
+
+def _range(column: Floats) -> tuple[float, float]:
+    low = column.min()
+    above = column[column > low] - low
+    if not len(above):
+        return low, low
+    return low, min(above.max(), 2 * np.quantile(above, 0.95, method="lower"))
+
+
+def _moments(column: Floats) -> tuple[float, float]:
+    low, high = (
+        np.quantile(column, 0.02, method="higher"),
+        np.quantile(column, 0.98, method="lower"),
+    )
+    if low < high:
+        column = column.clip(2 * low - high, 2 * high - low)
+        return column.mean(), column.std()
+    # A constant, or a rare flag, which standardizing would make far larger than other columns.
+    return low, np.abs(column - low).max() or abs(low)

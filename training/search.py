@@ -1,0 +1,108 @@
+"""The search for the narrowest formats that keep a network's accuracy and uncertainty."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+from ..golden import CheckError
+from .budget import memory_needed
+from .calibration import weight_formats
+from .judge import Judge, Verdict
+from .quantizer import Quantized, Quantizer, Widths
+from .recipe import Quantization
+
+_FIRST_ACTIVATION_BITS = 4
+_MOST_BITS = {"mu_bits": 12, "sigma_bits": 8, "activation_bits": 12}
+_STD_MARGIN = 0.5  # new rows, and the hardware's own noise, must stay within the tolerance too
+_GAIN_PER_ROUND = 0.6
+
+
+class FormatSearch:
+    """Starts from the narrowest widths, and adds bits where they win back the most."""
+
+    def __init__(
+        self, quantizer: Quantizer, judge: Judge, settings: Quantization, memory_bits: int
+    ) -> None:
+        self._quantizer, self._judge = quantizer, judge
+        self._settings, self._memory_bits = settings, memory_bits
+        self._widths = [
+            Widths(
+                fixed.narrowest.mu_bits,
+                fixed.narrowest.sigma_bits,
+                fixed.activation_bits or _FIRST_ACTIVATION_BITS,
+            )
+            for fixed in quantizer.formats
+        ]
+
+    def run(self, fine_tune: Callable[[Quantized], None]) -> Quantized:
+        """The first fine-tuned network that passes. Raises `CheckError` if none does."""
+        fallback = None
+        while True:
+            network = self._quantizer(self._widths)
+            fine_tune(network)
+            verdict = self._judge.verdict(network.layers)
+            if not self._fault(verdict, _STD_MARGIN):
+                return network
+            fault = self._fault(verdict, 1.0)
+            if not fault:
+                fallback = network
+            if self._widen():
+                continue
+            if fallback is None:
+                raise self.failure(fault)
+            return fallback
+
+    def failure(self, fault: str) -> CheckError:
+        """The error for a `fault` that remains, with the layer that loses most by itself."""
+        floats, layers = self._quantizer.float_layers, self._quantizer(self._widths).layers
+        losses = [
+            self._judge.divergence([*floats[:index], layer, *floats[index + 1 :]])
+            for index, layer in enumerate(layers)
+        ]
+        worst = losses.index(max(losses))
+        return CheckError(
+            f"quantization {fault}. Layer {worst} ({self._widths[worst]}) loses most, and the "
+            f"weights take {self._memory(self._widths):,} of {self._memory_bits:,} bits. Fix fewer "
+            "formats in the recipe, train smaller hidden layers, or raise the tolerance"
+        )
+
+    def _fault(self, verdict: Verdict, std_margin: float) -> str:
+        std, accuracy = self._settings.std_tolerance, self._settings.accuracy_tolerance
+        if not verdict.std_error <= std * std_margin:
+            return std_fault(verdict.std_error, std)
+        if not verdict.accuracy_loss <= accuracy:
+            return f"loses {verdict.accuracy_loss:.2%} of accuracy, and the tolerance is {accuracy:.2%}"
+        return ""
+
+    def _widen(self) -> bool:
+        """Add bits, one at a time, until fine-tuning again is worth its time. False if none fit."""
+        start, goal = self._widths, self._divergence(self._widths) * _GAIN_PER_ROUND
+        while options := [(self._divergence(widths), widths) for widths in self._wider()]:
+            reached, self._widths = min(options, key=lambda option: option[0])
+            if reached <= goal:
+                break
+        return self._widths != start
+
+    def _wider(self) -> Iterator[list[Widths]]:
+        """Each allowed way to add one bit."""
+        for index, fixed in enumerate(self._quantizer.formats):
+            for name, most in _MOST_BITS.items():
+                bits = getattr(self._widths[index], name) + 1
+                if getattr(fixed, name) is not None or bits > most:
+                    continue
+                widths = self._widths.copy()
+                wider = widths[index] = replace(widths[index], **{name: bits})
+                possible = weight_formats(fixed, wider.mu_bits, wider.sigma_bits)
+                if possible and self._memory(widths) <= self._memory_bits:
+                    yield widths
+
+    def _divergence(self, widths: list[Widths]) -> float:
+        return self._judge.divergence(self._quantizer(widths).layers)
+
+    def _memory(self, widths: list[Widths]) -> int:
+        posterior = self._quantizer.posterior
+        sizes = [len(posterior[0].mu), *(len(layer.bias_mu) for layer in posterior)]
+        return memory_needed(sizes, [w.mu_bits + w.sigma_bits for w in widths])
+
+
+def std_fault(error: float, tolerance: float) -> str:
+    return f"moves the predictive standard deviation by {error:.1%}, and the tolerance is {tolerance:.1%}"

@@ -1,0 +1,114 @@
+"""Variational training of the float network."""
+
+from itertools import pairwise
+from math import ceil
+
+import numpy as np
+import torch
+from torch import nn
+
+from ..golden import InputError
+from ..golden.aliases import Floats, Ints, Progress, no_progress
+from .elbo import ElboGradients
+from .layers import BayesLinear, stack
+from .priors import GaussianPrior
+from .randomness import NormalPool, batches
+from .recipe import Training
+from .whitening import Whitener
+
+_SIGMA_EVERY = 8
+_SIGMA_RATE = 0.1
+_WHITEN_EVERY = 8
+_WARM_UP = 0.1
+_BETAS = (0.7, 0.99)
+
+
+def one_cycle(step: int, steps: int) -> float:
+    """The share of the peak learning rate: a short rise, then a straight fall to zero."""
+    return min((step + 1) / (_WARM_UP * steps), (steps - step) / ((1 - _WARM_UP) * steps), 1.0)
+
+
+def fit(
+    x: Floats,
+    y: Ints,
+    *,
+    hidden: tuple[int, ...],
+    settings: Training | None = None,
+    seed: int = 0,
+    progress: Progress = no_progress,
+) -> nn.Sequential:
+    """Train `BayesLinear` layers, with ReLUs between, on scaled rows `x` of classes `y`.
+
+    Every class from 0 to `y.max()` gets an output. Raises `InputError` if training diverges.
+    """
+    settings = settings or Training()
+    generator = torch.Generator().manual_seed(seed)
+    rows, labels = torch.as_tensor(x, dtype=torch.float32), torch.as_tensor(y, dtype=torch.int64)
+    prior = GaussianPrior(settings.prior_sigma) if settings.prior_sigma else None
+    layers = [
+        BayesLinear(i, o, prior=prior, initial_sigma=settings.initial_sigma, generator=generator)
+        for i, o in pairwise([x.shape[1], *hidden, int(y.max()) + 1])
+    ]
+    gradients = ElboGradients(
+        layers,
+        kl_scale=settings.kl_weight / len(x),
+        sparsity=settings.sparsity,
+        normal=NormalPool(generator),
+    )
+    whiteners = [Whitener(layer.in_features, generator) for layer in layers]
+    means = torch.optim.Adam(
+        [p for k in layers for p in (k.mu, k.bias_mu)], betas=_BETAS, fused=True
+    )
+    sigmas = torch.optim.Adam(
+        [p for k in layers for p in (k.log_sigma, k.bias_log_sigma)], fused=True
+    )
+
+    size, steps = _schedule(len(x), settings)
+    for step, batch in zip(range(steps), batches(len(x), size, generator), strict=False):
+        rate = one_cycle(step, steps)
+        learn_sigma = step % _SIGMA_EVERY == 0
+        estimate = gradients.full if learn_sigma else gradients.means
+        inputs = estimate(rows.index_select(0, batch), labels[batch])
+        for layer, whitener, values in zip(layers, whiteners, inputs, strict=True):
+            if step % _WHITEN_EVERY == 0:
+                whitener.observe(values)
+            assert layer.mu.grad is not None
+            whitener.apply(layer.mu.grad)
+        means.param_groups[0]["lr"] = rate * settings.learning_rate
+        means.step()
+        if learn_sigma:
+            sigmas.param_groups[0]["lr"] = rate * _SIGMA_RATE
+            sigmas.step()
+            gradients.sigma_changed()
+        progress("Training", step + 1, steps)
+
+    network = stack(layers)
+    network.zero_grad()
+    _require_converged(layers, rows, labels, settings)
+    return network
+
+
+def _schedule(rows: int, settings: Training) -> tuple[int, int]:
+    """The batch size and the number of steps. Small sets need many epochs, and large ones few."""
+    size = min(settings.batch_size or int(np.clip(rows // 16, 64, 256)), rows)
+    if settings.epochs:
+        return size, ceil(settings.epochs * rows / size)
+    return size, int(np.clip(20 * rows // size, 2000, 20_000))
+
+
+@torch.no_grad()
+def _require_converged(
+    layers: list[BayesLinear], x: torch.Tensor, y: torch.Tensor, settings: Training
+) -> None:
+    """A network that has diverged is not finite, or does far worse than guessing."""
+    stride = -(-len(x) // 1000)
+    values = x[::stride]
+    for index, layer in enumerate(layers):
+        values, std = layer.moments(values.relu() if index else values)
+    loss = float(nn.functional.cross_entropy(values, y[::stride]))
+    guessing = np.log(layers[-1].out_features)
+    if not (loss < 2 * guessing and std.isfinite().all()):
+        raise InputError(
+            f"training diverged: its loss is {loss:.3g}, and guessing gives {guessing:.3g}. "
+            f"Try a learning_rate below {settings.learning_rate:g}"
+        )

@@ -1,0 +1,105 @@
+"""Differentiable twins of golden's layers: the same means, variances and rounding, in floats."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from ..golden import FloatLayer, IntFormat, Layer, LayerSpec, Mapping
+from .calibration import WeightCodes, calibrate_bias
+
+
+class Twin(Protocol):
+    def moments(self, x: Tensor) -> tuple[Tensor, Tensor]:
+        """The mean and the standard deviation of the pre-activations, given the input."""
+
+
+def sample_logits(layers: Sequence[Twin], x: Tensor, noise: Sequence[Tensor]) -> Tensor:
+    """Logits `[sample, row, class]`, from each layer's standard normal `[sample, row, output]`.
+
+    Two networks that get the same noise can be compared with little Monte Carlo error.
+    """
+    for index, (layer, eps) in enumerate(zip(layers, noise, strict=True)):
+        mean, std = layer.moments(x.relu() if index else x)
+        x = mean + std * eps
+    return x
+
+
+def _tensor(values: np.ndarray) -> Tensor:
+    return torch.tensor(np.ascontiguousarray(values), dtype=torch.float32)
+
+
+def _round(values: Tensor, fmt: IntFormat) -> Tensor:
+    """Round half up and saturate. The gradient passes straight through the rounding."""
+    values = values.clamp(fmt.min, fmt.max)
+    rounded = (values.detach() + 0.5).floor()
+    return values + (rounded - values.detach()) if values.requires_grad else rounded
+
+
+class FloatTwin:
+    """A `FloatLayer` in torch."""
+
+    def __init__(self, layer: FloatLayer) -> None:
+        self._mu, self._variance = _tensor(layer.mu), _tensor(layer.sigma**2)
+        self._bias_mu, self._bias_variance = _tensor(layer.bias_mu), _tensor(layer.bias_sigma**2)
+
+    def moments(self, x: Tensor) -> tuple[Tensor, Tensor]:
+        variance = x.square() @ self._variance + self._bias_variance
+        return x @ self._mu + self._bias_mu, variance.sqrt()
+
+
+class QuantizedTwin(nn.Module):
+    """A `Layer` whose means can still learn. It takes and gives the float network's units.
+
+    It rounds its own input, to multiples of `step`: that is the shift of the layer before it,
+    or the preprocessing.
+    """
+
+    def __init__(self, layer: FloatLayer, spec: LayerSpec, codes: WeightCodes, step: float) -> None:
+        super().__init__()
+        self.spec, self.step, self.scale = spec, step, step * codes.lsb
+        levels, mu_step = spec.weight.sigma_levels, codes.lsb * (1 << spec.weight.mu_shift)
+        self._sigma = codes.sigma
+        self._gain, self._bias_sigma = calibrate_bias(
+            layer.bias_sigma / self.scale, levels, spec.x.max
+        )
+        self._variance = _tensor(levels[self._sigma]).square()
+        # The floor keeps the root's gradient finite where a linear sigma is zero.
+        self._bias_variance = _tensor(self._gain * levels[self._bias_sigma]).square() + 1e-12
+        # Both parameters count in mu's steps, so that one learning rate suits every layer.
+        self._bias_unit = mu_step / self.scale
+        self.mu = nn.Parameter(_tensor(layer.mu / mu_step))
+        self.bias_mu = nn.Parameter(_tensor(layer.bias_mu / mu_step))
+        self.keep_in_range()
+
+    def moments(self, x: Tensor) -> tuple[Tensor, Tensor]:
+        codes = _round(x / self.step, self.spec.x)
+        mu, bias_mu = self._integers()
+        mean = codes @ mu * (1 << self.spec.weight.mu_shift) + bias_mu
+        variance = codes.square() @ self._variance + self._bias_variance
+        return mean * self.scale, variance.sqrt() * self.scale
+
+    @torch.no_grad()
+    def keep_in_range(self) -> None:
+        """A mean beyond its format would get no gradient, and so could never come back."""
+        self.mu.clamp_(self.spec.weight.mu.min, self.spec.weight.mu.max)
+
+    def to_golden(self, shift: int) -> Layer:
+        mu, bias_mu = (v.round().numpy(force=True).astype(np.int64) for v in self._integers())
+        return Layer(
+            self.spec,
+            Mapping.default(self.spec),
+            mu=mu,
+            sigma=self._sigma,
+            bias_mu=self.spec.bias.saturate(bias_mu + ((1 << shift) >> 1)),
+            bias_sigma=self._bias_sigma,
+            bias_gain=self._gain,
+            shift=shift,
+            scale=self.scale,
+        )
+
+    def _integers(self) -> tuple[Tensor, Tensor]:
+        bias_mu = _round(self.bias_mu * self._bias_unit, self.spec.bias)
+        return _round(self.mu, self.spec.weight.mu), bias_mu
