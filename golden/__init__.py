@@ -2,6 +2,7 @@
 
 from .backends import Backend, FloatBackend, GoldenBackend
 from .errors import CheckError, InputError
+from .exporting import export
 from .formats import IntFormat, LayerSpec, WeightFormat
 from .layer import Layer
 from .lfsr import Lfsr, NoiseSource
@@ -35,6 +36,7 @@ __all__ = [
     "Preprocessing",
     "Probit",
     "WeightFormat",
+    "export",
     "load_model",
     "save_model",
 ]

@@ -5,12 +5,12 @@ from abc import ABC, abstractmethod
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .aliases import Floats, Progress, no_progress
 from .errors import InputError
 from .model import Model
 from .network import check_run
 from .posterior import sample_outputs
 from .prediction import Prediction
-from .aliases import Floats, Progress, no_progress
 
 _VALUES_AT_ONCE = 1 << 23
 
@@ -24,6 +24,11 @@ class Backend(ABC):
     @abstractmethod
     def outputs(self, raw: ArrayLike, *, samples: int, seed: int, first: int = 0) -> Floats:
         """Logits `[input, sample, class]` of raw inputs, whose rows count from `first`."""
+
+    def rows_at_once(self, samples: int) -> int:
+        """How many inputs `predict` hands to `outputs` in one call."""
+        widest = max(max(layer.mu.shape) for layer in self.model.network.layers)
+        return max(_VALUES_AT_ONCE // (samples * widest), 1)
 
     def predict(
         self,
@@ -39,9 +44,7 @@ class Backend(ABC):
         if not len(rows):
             raise InputError("there are no inputs to predict")
         check_run(len(rows), samples, seed, first)
-        widest = max(max(layer.mu.shape) for layer in self.model.network.layers)
-        size = max(_VALUES_AT_ONCE // (samples * widest), 1)
-        parts = []
+        size, parts = self.rows_at_once(samples), []
         for start in range(0, len(rows), size):
             chunk = rows[start : start + size]
             outputs = self.outputs(chunk, samples=samples, seed=seed, first=first + start)

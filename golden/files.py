@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 
 from .errors import InputError
@@ -17,10 +18,14 @@ def is_ours(path: Path, mark: bytes) -> bool:
         return mark in file.read(_HEAD_BYTES)
 
 
+def _not_ours(path: Path) -> InputError:
+    return InputError(f"{path} exists and bayesrtl did not write it: move it, or write elsewhere")
+
+
 def require_writable(path: Path, mark: bytes) -> None:
     """Raise `InputError` if `path` holds something that we did not write."""
     if path.is_dir() or (path.exists() and path.stat().st_size and not is_ours(path, mark)):
-        raise InputError(f"{path} exists and bayesrtl did not write it: move it, or choose another")
+        raise _not_ours(path)
     nearest = next(parent for parent in path.absolute().parents if parent.exists())
     if not nearest.is_dir():
         raise InputError(f"{nearest} is a file, not a folder")
@@ -43,3 +48,22 @@ def write_atomically(contents: Mapping[Path, bytes]) -> None:
 def write_file(path: Path, data: bytes, *, mark: bytes) -> None:
     require_writable(path, mark)
     write_atomically({path: data})
+
+
+@dataclass(frozen=True)
+class FileSet:
+    """New files that together replace `ours`, the files that we wrote before."""
+
+    contents: dict[Path, bytes]
+    ours: set[Path]
+
+    def __or__(self, other: "FileSet") -> "FileSet":
+        return FileSet(self.contents | other.contents, self.ours | other.ours)
+
+    def write(self) -> None:
+        for path in self.contents.keys() - self.ours:
+            if path.exists():
+                raise _not_ours(path)
+        write_atomically(self.contents)
+        for path in self.ours - self.contents.keys():
+            path.unlink(missing_ok=True)

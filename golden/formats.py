@@ -6,9 +6,9 @@ from typing import Literal, Self
 
 import numpy as np
 
+from .aliases import Ints
 from .errors import InputError, require_range
 from .probit import Probit, gaussian_table
-from .aliases import Ints
 
 MAX_LAYER_WIDTH = 65_535
 MAX_WEIGHT_BITS = 24  # a DSP48E1's wide operand has 25

@@ -5,11 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
+from .aliases import Ints
 from .errors import InputError, require_range
 from .formats import LayerSpec
 from .mapping import Mapping
 from .mixer import Keys
-from .aliases import Ints
 
 _DRAWS_AT_ONCE = 1 << 19  # few enough to stay in cache, enough to hide numpy's call overhead
 

@@ -6,14 +6,15 @@ from itertools import combinations_with_replacement
 
 import numpy as np
 
+from .aliases import Ints
 from .errors import require_range
 from .mixer import WORD_BITS, Keys, mix
-from .aliases import Ints
 
-POLYNOMIALS = {61: (0, 1, 2, 5), 89: (0, 3, 5, 6), 107: (0, 2, 8, 9), 127: (0, 3, 4, 8)}
+POLYNOMIALS = {61: (0, 2, 7, 8), 89: (0, 5, 6, 8), 107: (0, 2, 8, 9), 127: (0, 3, 7, 8)}
 """Each degree's lower exponents. 2**degree - 1 is prime, so being irreducible gives the full
 period. Five terms, and no short multiple with fewer, make any four draws independent. Low taps
-let almost the whole state be replaced in one step, at one LUT a bit."""
+let almost the whole state be replaced in one step, at one LUT a bit; no two pairs of them are
+equally far apart, or synthesis would share their XOR and spend more."""
 
 MAX_LANES = 4096
 

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .aliases import Floats, Ints
 from .errors import InputError
 from .mapping import MAX_ROWS, Mapping
 from .network import Network
 from .posterior import FloatLayer
 from .preprocessing import Preprocessing
-from .aliases import Floats, Ints
 
 
 @dataclass(frozen=True, eq=False)

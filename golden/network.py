@@ -6,11 +6,11 @@ from itertools import pairwise
 
 import numpy as np
 
+from .aliases import Ints, Progress, no_progress
 from .errors import InputError, require_range
 from .layer import Layer, row_counts
 from .mapping import MAX_ROWS, Mapping
 from .mixer import NUMBER_BITS, SAMPLE_BITS, SEED_BITS, Keys
-from .aliases import Ints, Progress, no_progress
 
 MAX_LAYERS = 32
 MAX_WEIGHTS = 20_000_000  # the largest Artix-7 holds about two million

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .errors import InputError
 from .aliases import Floats
+from .errors import InputError
 
 
 @dataclass(frozen=True, eq=False)

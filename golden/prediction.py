@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from .files import write_file
 from .aliases import Floats, Ints
+from .files import write_file
 
 _COLUMNS = ("prediction", "confidence", "entropy", "mutual_information")
 

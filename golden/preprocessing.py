@@ -6,9 +6,9 @@ from math import prod
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .aliases import Floats, Ints
 from .errors import InputError
 from .formats import IntFormat
-from .aliases import Floats, Ints
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,8 +6,8 @@ from statistics import NormalDist
 
 import numpy as np
 
-from .errors import require_range
 from .aliases import Floats, Ints
+from .errors import require_range
 
 
 @cache

@@ -1,0 +1,1 @@
+"""The `bayesrtl` command. Each of its commands is a few library calls."""

@@ -1,0 +1,53 @@
+"""The commands' arguments and options, each declared once."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+Source = Annotated[
+    str,
+    Argument(
+        metavar="SOURCE", help="A YAML recipe, a shipped recipe (digits, mnist) or an .npz file."
+    ),
+]
+Folder = Annotated[Path, Argument(metavar="DIR", help="A model's folder.")]
+Inputs = Annotated[Path, Argument(metavar="INPUT", help="Raw inputs: an IDX, .npy or .npz file.")]
+
+OutFolder = Annotated[Path, Option("--out", "-o", metavar="DIR", help="The model's folder.")]
+OutTable = Annotated[Path, Option("--out", "-o", metavar="OUT.csv", help="The table to write.")]
+Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
+
+Data = Annotated[
+    Path | None,
+    Option(metavar="FOLDER", help="Where the recipe's data set lies. Default: download it."),
+]
+Test = Annotated[Path | None, Option(metavar="FILE", help="An .npz file of test rows.")]
+Hidden = Annotated[
+    str | None, Option(metavar="200,200", help="Sizes of the hidden layers, or none.")
+]
+TrainingSeed = Annotated[int | None, Option("--seed", help="Default: the recipe's.")]
+
+Format = Annotated[Literal["mem", "coe", "bin", "npz"], Option(help="The files' format.")]
+
+Board = Annotated[str | None, Option(metavar="NAME", help="Default: arty-a7-35t.")]
+PartName = Annotated[
+    str | None, Option("--part", metavar="NAME", help="An Artix-7, such as xc7a100t.")
+]
+Sampling = Annotated[Literal["weights"], Option(help="Draw every weight afresh in every pass.")]
+Top = Annotated[str, Option("--name", metavar="MODULE", help="The top module's name.")]
+
+Simulator = Annotated[
+    Literal["icarus", "verilator"] | None,
+    Option("--sim", help="Default: Icarus for a small core, and Verilator for a large one."),
+]
+InputCount = Annotated[
+    int, Option("--inputs", metavar="N", help="Random inputs, beside the corner cases.")
+]
+Waves = Annotated[bool, Option("--waves", help="Write waveforms to DIR/waves.")]
+
+BackendName = Annotated[
+    Literal["golden", "float", "rtl"], Option("--backend", help="What runs the passes.")
+]
+Samples = Annotated[int, Option(help="Passes for each input.")]
+NoiseSeed = Annotated[int, Option("--seed", help="Of the noise.")]

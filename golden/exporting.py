@@ -1,0 +1,142 @@
+"""Memory images as files, with a manifest that says how to read them and how to feed the core."""
+
+import hashlib
+import io
+import json
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .errors import InputError
+from .files import FileSet, require_writable
+from .memories import MemoryImage, memory_images
+from .model import Model
+
+MANIFEST = "manifest.json"
+
+_MARK = b'"generator": "bayesrtl"'
+
+
+def _hex_words(image: MemoryImage) -> list[str]:
+    digits = -(-image.layout.width // 4)
+    return [word[::-1].tobytes().hex()[-digits:] for word in image.words()]
+
+
+def _mem(image: MemoryImage) -> bytes:
+    return "".join(f"{word}\n" for word in _hex_words(image)).encode()
+
+
+def _coe(image: MemoryImage) -> bytes:
+    words = ",\n".join(_hex_words(image))
+    return f"memory_initialization_radix=16;\nmemory_initialization_vector=\n{words};\n".encode()
+
+
+def _npz(image: MemoryImage) -> bytes:
+    buffer = io.BytesIO()
+    arrays: dict[str, Any] = image.values
+    np.savez_compressed(buffer, **arrays)
+    return buffer.getvalue()
+
+
+FORMATS: dict[str, Callable[[MemoryImage], bytes]] = {
+    "mem": _mem,
+    "coe": _coe,
+    "bin": lambda image: image.words().tobytes(),
+    "npz": _npz,
+}
+
+
+def _describe(model: Model, memories: list[dict[str, Any]]) -> dict[str, Any]:
+    preprocessing, layers = model.preprocessing, model.network.layers
+    return {
+        "generator": "bayesrtl",
+        "memories": memories,
+        "layers": [
+            {
+                **asdict(layer.spec),
+                "mapping": asdict(layer.mapping),
+                "sigma_levels": layer.spec.weight.sigma_levels.tolist(),
+                "weight_scale": layer.scale / step,
+                "sum_scale": layer.scale,
+                "output_scale": layer.output_scale,
+            }
+            for layer, step in zip(
+                layers, [preprocessing.step, *(k.output_scale for k in layers)], strict=False
+            )
+        ],
+        "output": {"classes": model.classes, "scale": layers[-1].output_scale},
+        "input": {
+            "formula": "clip(floor((raw - offset) / scale / step + 0.5), min, max)",
+            "shape": preprocessing.shape,
+            "min": layers[0].spec.x.min,
+            "max": layers[0].spec.x.max,
+            "step": preprocessing.step,
+            "offset": preprocessing.offset.tolist(),
+            "scale": preprocessing.scale.tolist(),
+        },
+    }
+
+
+def _listed_files(folder: Path) -> set[Path]:
+    """The files that an earlier export wrote, and that are therefore ours to replace."""
+    manifest = folder / MANIFEST
+    require_writable(manifest, _MARK)
+    if not manifest.exists():
+        return set()
+    try:
+        memories = json.loads(manifest.read_bytes())["memories"]
+        names = {name for memory in memories for name in memory["sha256"]}
+    except (KeyError, TypeError, ValueError) as error:
+        raise InputError(f"{manifest} is damaged ({error}): delete {folder}") from error
+    return {manifest} | {path for path in folder.iterdir() if path.name in names}
+
+
+def memory_files(model: Model, folder: Path | str, formats: Iterable[str] = ()) -> FileSet:
+    """What `folder/mem` should hold: `formats`, and any exported before, so that none is stale."""
+    target = Path(folder) / "mem"
+    wanted = set(formats)
+    if unknown := wanted - set(FORMATS):
+        raise InputError(f"unknown format {min(unknown)!r}: choose from {', '.join(FORMATS)}")
+    ours = _listed_files(target)
+    wanted |= {path.suffix[1:] for path in ours} & set(FORMATS)
+    contents, memories = {}, []
+    for image in memory_images(model.network):
+        files = {f"{image.layout.name}.{kind}": FORMATS[kind](image) for kind in sorted(wanted)}
+        sums = {name: hashlib.sha256(data).hexdigest() for name, data in files.items()}
+        memories.append({**asdict(image.layout), "width": image.layout.width, "sha256": sums})
+        contents |= {target / name: data for name, data in files.items()}
+    manifest = json.dumps(_describe(model, memories), indent=1).encode() + b"\n"
+    return FileSet({target / MANIFEST: manifest, **contents}, ours)
+
+
+def export(model: Model, folder: Path | str, format: str = "mem") -> list[Path]:
+    """Write the memories to `folder/mem` as `mem`, `coe`, `bin` or `npz`, with their manifest."""
+    files = memory_files(model, folder, [format])
+    files.write()
+    return [path for path in files.contents if path.suffix in (f".{format}", ".json")]
+
+
+def differing_memories(model: Model, folder: Path | str) -> list[str]:
+    """The `.mem` files whose words are not the model's.
+
+    A file that is missing, short or malformed raises `InputError`, since tools read such a file
+    without complaint and fill the rest with zeros or X.
+    """
+    differing = []
+    for image in memory_images(model.network):
+        layout, path = image.layout, Path(folder) / "mem" / image.layout.file
+        if not path.is_file():
+            raise InputError(f"{path} is missing: run `bayesrtl generate`")
+        words = path.read_bytes().lower().split()
+        if len(words) != layout.depth:
+            raise InputError(f"{path} has {len(words)} words where {layout.depth} are needed")
+        for address, word in enumerate(words):
+            if not re.fullmatch(rb"[0-9a-f]+", word):
+                raise InputError(f"{path}: word {address} is not hexadecimal")
+        if words != _mem(image).split():
+            differing.append(layout.file)
+    return differing

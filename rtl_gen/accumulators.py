@@ -1,0 +1,109 @@
+"""One lane's multiply and accumulate: in LUTs, in a DSP48E1, or two to a DSP48E1."""
+
+from dataclasses import dataclass
+
+from amaranth import Cat, Const, Module, Mux, Signal, Value, signed
+
+from ..golden import IntFormat
+from ..golden.formats import dot_format
+from .base import datapath, register, shape
+from .multiply import lut_latency, lut_multiply
+
+DSP_LATENCY = 2
+"""The operand and product registers, before the accumulator."""
+
+_DSP_WIDE_BITS = 25
+_DSP_SUM_BITS = 48
+
+
+@dataclass(frozen=True)
+class Mac:
+    """The arithmetic of lanes that sum up to `terms` products of a weight and an activation.
+
+    Each method takes operands, and a `first` that comes `latency` cycles after the first of a
+    sum's operands. A cycle later, what it returns holds the sum so far.
+    """
+
+    weight: IntFormat
+    x: IntFormat
+    terms: int
+
+    @property
+    def sum(self) -> IntFormat:
+        return dot_format(self.weight, self.x, self.terms)
+
+    @property
+    def low_bits(self) -> int:
+        """The low field of a packed sum: all that the upper weight leaves of the wide operand."""
+        return _DSP_WIDE_BITS - self.weight.bits
+
+    @property
+    def packs(self) -> bool:
+        """A product must be small beside the low field, so that each wrap of it can be seen."""
+        fits = self.low_bits + self.sum.bits <= _DSP_SUM_BITS
+        return fits and self.weight.bits + self.x.bits < self.low_bits
+
+    @property
+    def wraps(self) -> IntFormat | None:
+        """Holds how often the low field has wrapped, up less down. None if it never can."""
+        reach = self.terms * ((1 << self.weight.bits) - 1)
+        low, high = reach * self.x.min >> self.low_bits, reach * self.x.max >> self.low_bits
+        if self.x.signed:
+            return IntFormat.holding(low, high)
+        return IntFormat(high.bit_length()) if high else None
+
+    @property
+    def latency(self) -> int:
+        return max(DSP_LATENCY, lut_latency(self.x.bits))
+
+    def _accumulate(self, m: Module, product: Value, first: Value, bits: int, name: str) -> Signal:
+        total = datapath(signed(bits), name)
+        m.d.sync += total.eq(product + Mux(first, 0, total))
+        return total
+
+    def _dsp_product(self, m: Module, wide: Value, x: Value, name: str) -> Value:
+        cycles = self.latency - 1
+        wide = register(m, wide, f"{name}_a", cycles=cycles)
+        return register(m, wide * register(m, x, f"{name}_b", cycles=cycles), f"{name}_m")
+
+    def in_luts(self, m: Module, weight: Value, x: Value, first: Value, name: str) -> Value:
+        product = lut_multiply(m, weight, x, f"{name}_product")
+        product = register(m, product, f"{name}_late", cycles=self.latency - lut_latency(len(x)))
+        return self._accumulate(m, product, first, self.sum.bits, name)
+
+    def in_dsp(self, m: Module, weight: Value, x: Value, first: Value, name: str) -> Value:
+        product = self._dsp_product(m, weight, x, name)
+        return self._accumulate(m, product, first, self.sum.bits, name)
+
+    def pair_in_dsp(
+        self, m: Module, low: Value, high: Value, x: Value, first: Value, name: str
+    ) -> tuple[Value, Value, Value]:
+        """Two sums in one accumulator, as `(low, high, wraps)`.
+
+        The low weight is made unsigned by adding half its range, so packing is only wiring. The
+        caller takes that offset times the sum of x from `low`, and `wraps` from `high`.
+        """
+        gap = Const(0, self.low_bits - len(low))
+        packed = Cat(low[:-1], ~low[-1], gap, high).as_signed()
+        product = self._dsp_product(m, packed, x, name)
+        total = self._accumulate(m, product, first, self.low_bits + self.sum.bits, name)
+        field, upper = total[: self.low_bits], total[self.low_bits :]
+        if self.wraps is None:
+            return field, upper, Const(0)
+        top = field[-2:] if self.x.signed else field[-1:]
+        before, wraps = (
+            datapath(len(top), f"{name}_top"),
+            datapath(shape(self.wraps), f"{name}_wraps"),
+        )
+        counted = Signal.like(wraps, name=f"{name}_counted")
+        change = before.all() & ~top.any()
+        if self.x.signed:
+            down = ~before.any() & top.all()
+            change = Cat(change | down, down).as_signed()
+        m.d.comb += counted.eq(wraps + change)
+        m.d.sync += [before.eq(Mux(first, 0, top)), wraps.eq(Mux(first, 0, counted))]
+        return (
+            Cat(field, counted).as_signed() if self.x.signed else Cat(field, counted),
+            upper,
+            counted,
+        )

@@ -1,0 +1,129 @@
+"""Resource estimates. DSPs and block RAMs are upper bounds; logic is counted block by block."""
+
+from functools import lru_cache
+
+from ..golden import WeightFormat
+from ..golden.memories import MemoryLayout, bias_layout, weight_layout
+from ..golden.mixer import SAMPLE_BITS, WORD_BITS
+from .base import index_bits
+from .buffer import RECORDS, BufferShape
+from .design import CoreDesign, LayerDesign
+from .memory import READ_LATENCY, ram_in_block, rom_in_block
+from .multiply import lut_latency
+from .pe_array import ArrayShape
+from .resources import Resources
+from .sampler import sampler_latency
+from .streams import KEY
+
+_RAMB18_SHAPES = ((16384, 1), (8192, 2), (4096, 4), (2048, 9), (1024, 18), (512, 36))
+_RAMB18_COST = 128.5  # in Yosys's memory library, where a multiplexer input costs 0.5
+
+# Control logic, as synthesized.
+_PORTS = Resources(luts=170, flip_flops=290)
+_LAYER_CONTROL = Resources(luts=175, flip_flops=260)
+_BUFFER_CONTROL = Resources(luts=105, flip_flops=80)
+_VARYING_BIAS_BITS = 12  # the upper bits of real biases only repeat the sign
+
+
+def _ceil(count: int, size: int) -> int:
+    return -(-count // size)
+
+
+def _block_ram(depth: int, width: int) -> Resources:
+    """Yosys takes the tiling of least cost, so it cannot use more tiles than that cost buys."""
+
+    def cost(tile_depth: int, tile_width: int) -> float:
+        slices = _ceil(depth, tile_depth)
+        return (
+            slices * _ceil(width, tile_width) * (_RAMB18_COST + 0.5)
+            + (slices - 1) * (width + 1) / 2
+        )
+
+    tile_depth, tile_width = min(_RAMB18_SHAPES, key=lambda tile: cost(*tile))
+    multiplexers = _ceil(_ceil(depth, tile_depth) - 1, 3) * width
+    return Resources(multiplexers, width, ramb36=cost(tile_depth, tile_width) // _RAMB18_COST / 2)
+
+
+def _table_luts(entries: int) -> float:
+    """For one output bit. Up to four LUTs join through a slice's own multiplexers."""
+    return _ceil(entries, 64) * (1 if entries <= 256 else 1.1)
+
+
+def _rom(layout: MemoryLayout, varying_bits: int) -> Resources:
+    if rom_in_block(layout):
+        return _block_ram(layout.depth, layout.width)
+    # A very shallow table has few distinct columns, and synthesis shares them.
+    columns = min(varying_bits, 2 ** min(layout.depth, 16) - 2)
+    return Resources(columns * _table_luts(layout.depth), READ_LATENCY * columns)
+
+
+def _ram(depth: int, width: int) -> Resources:
+    if ram_in_block(depth, width):
+        return _block_ram(depth, width)
+    slices = _ceil(depth, 64)
+    luts = 4 * _ceil(width, 6) if depth <= 32 else 4 * _ceil(width, 3) * slices
+    return Resources(luts + _ceil(slices - 1, 3) * width, READ_LATENCY * width)
+
+
+def _multiplier(wide: int, narrow: int) -> Resources:
+    stages = lut_latency(narrow)
+    return Resources(wide * narrow + narrow / 3, (2 * stages - 1) * wide + stages * narrow * 0.8)
+
+
+def _sampler(fmt: WeightFormat) -> Resources:
+    bits, probit = fmt.sampled.bits, fmt.probit
+    adder = Resources(bits + 1, bits + fmt.mu_bits * (sampler_latency(fmt) - 1))
+    if fmt.coding == "pow2":
+        magnitude = int(fmt.noise_table.max()).bit_length()
+        return adder + Resources(magnitude * _table_luts(fmt.noise_table.size // 2), magnitude + 1)
+    table = Resources(probit.out_bits * _table_luts(1 << probit.in_bits), probit.out_bits)
+    return adder + table + _multiplier(probit.out_bits, fmt.sigma_bits)
+
+
+def _array(array: ArrayShape) -> Resources:
+    mac, mapping = array.mac, array.mapping
+    bits, wraps = mac.sum.bits, mac.wraps.bits if mac.wraps else 0
+    pairs, _, in_luts = map(sum, zip(*map(array.row_split, range(mapping.rows)), strict=True))
+    muxes, options = 0, array.beats
+    while options > 1:
+        muxes, options = muxes + (options + 2) // 4, _ceil(options, 4)
+    columns, picked = mapping.rows * mapping.drain, bits + wraps * pairs / mapping.multipliers
+    return (
+        (_multiplier(mac.weight.bits, mac.x.bits) + Resources(bits, bits)) * in_luts
+        + Resources(1 + wraps * (0.5 + mac.x.signed), 2 * mac.weight.bits + 2 * wraps + 1) * pairs
+        + Resources(flip_flops=bits + 2) * mapping.multipliers
+        + Resources(picked, picked) * (muxes * columns)
+        + Resources(bits * 1.8 * (pairs > 0), bits) * columns
+        + Resources(bits, bits) * (columns - mapping.drain)
+        + Resources(bits, 3 * bits) * (mapping.rows * (pairs > 0))
+    )
+
+
+def _buffer(buffer: BufferShape) -> Resources:
+    entry, item = buffer.entry.size, buffer.fmt.bits + index_bits(buffer.beats * buffer.width)
+    records = _ram(RECORDS, index_bits(buffer.depth) + SAMPLE_BITS)
+    unpacking = Resources(item + buffer.width * (2 + buffer.fmt.bits / 2), 2 * (entry + item))
+    return _BUFFER_CONTROL + _ram(buffer.depth, entry) + records + unpacking
+
+
+@lru_cache(1 << 16)
+def layer_area(layer: LayerDesign) -> Resources:
+    spec, mapping = layer.spec, layer.mapping
+    noise, weights = mapping.noise(spec), weight_layout(layer.index, spec, mapping, 0)
+    state, output = noise.state_words * noise.bits, min(spec.y.bits, spec.sum.bits)
+    total = (
+        _LAYER_CONTROL
+        + (_buffer(layer.buffer) + _rom(weights, weights.width)) * mapping.rows
+        + Resources(state, state + noise.seed_words * WORD_BITS)
+        + _sampler(spec.weight) * mapping.multipliers
+        + _array(layer.array)
+        + _rom(bias_layout(layer.index, spec, mapping), mapping.drain * _VARYING_BIAS_BITS)
+        + Resources(1.5 * spec.sum.bits + 2 * output, 4 * spec.sum.bits) * mapping.drain
+        + _ram(layer.queue_depth, mapping.drain * spec.y.bits + 1)
+        + _ram(RECORDS, KEY.size)
+    )
+    return Resources(round(total.luts), round(total.flip_flops), layer.dsps, total.ramb36)
+
+
+def estimate_area(design: CoreDesign) -> Resources:
+    return sum(map(layer_area, design.layers), _PORTS)

@@ -1,0 +1,69 @@
+"""What every block is built from: shapes, pipeline registers and broadcasts."""
+
+from typing import Any
+
+from amaranth import ClockSignal, Instance, Module, Mux, Shape, Signal, Value
+from amaranth.lib import data, wiring
+
+from ..golden import IntFormat
+
+TOP = "bayesrtl_core"
+
+
+class Block(wiring.Component):  # type: ignore[misc]  # Amaranth ships no types
+    """An Amaranth component in the `sync` domain, with a synchronous reset."""
+
+
+def shape(fmt: IntFormat) -> Shape:
+    return Shape(fmt.bits, fmt.signed)
+
+
+def vector(fmt: IntFormat, length: int) -> data.ArrayLayout:
+    return data.ArrayLayout(shape(fmt), length)
+
+
+def index_bits(count: int) -> int:
+    """The width of an index below `count`. Never 0, which Verilog cannot express."""
+    return max((count - 1).bit_length(), 1)
+
+
+def datapath(like: Any, name: str) -> Signal:
+    """A register without reset, which lets it move into a DSP or a RAM."""
+    return Signal(like, name=name, reset_less=True)
+
+
+def register(m: Module, value: Value, name: str, *, cycles: int = 1, reset: bool = False) -> Value:
+    """`value`, `cycles` later. Only control needs `reset`.
+
+    A chain's last stage always has it. That keeps it out of a shift-register LUT, whose output
+    would take half a cycle.
+    """
+    for left in reversed(range(cycles)):
+        resets = reset or (cycles > 1 and not left)
+        stage = Signal(
+            value.shape(), name=f"{name}_{left}" if left else name, reset_less=not resets
+        )
+        m.d.sync += stage.eq(value)
+        value = stage
+    return value
+
+
+def hold(m: Module, enable: Value, value: Value, like: Any, name: str) -> Signal:
+    """`value` as it was when `enable` was last high."""
+    held = datapath(like, name)
+    m.d.sync += held.eq(Mux(enable, value, held))
+    return held
+
+
+def copy(m: Module, value: Value, name: str) -> Signal:
+    """`value`, one cycle later, in a register of its own: one leaf of a wide broadcast."""
+    held = Signal(value.shape(), name=name)
+    m.submodules[f"{name}_copy"] = Instance(
+        f"{TOP}_copy", p_WIDTH=len(value), i_clk=ClockSignal(), i_d=value, o_q=held
+    )
+    return held
+
+
+def count(m: Module, counter: Signal, wrap: Value) -> None:
+    """Count up, or go back to zero on `wrap`."""
+    m.d.sync += counter.eq(Mux(wrap, 0, counter + 1))

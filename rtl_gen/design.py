@@ -1,0 +1,108 @@
+"""All that the Verilog depends on: shapes, formats and the plan. No trained value is here."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from ..golden import InputError, LayerSpec, Mapping, Network
+from ..golden.errors import require_range
+from ..golden.mapping import MAX_ROWS
+from ..golden.storage import spec_from_dict
+from .accumulators import Mac
+from .base import index_bits
+from .buffer import BufferShape
+from .pe_array import ArrayShape
+from .requantizer import Requantizer
+from .sampler import sampler_latency
+from .streams import Fifo
+
+FETCH_LATENCY = 4
+"""From issuing a step to having its weight words."""
+
+OUTPUT_BITS = 32
+
+
+@dataclass(frozen=True)
+class LayerDesign:
+    index: int
+    spec: LayerSpec
+    mapping: Mapping
+    width: int
+    """Values in an input beat: a power of two, and at least one for each row."""
+    dsps: int = 0
+
+    def __post_init__(self) -> None:
+        require_range(f"layer {self.index}'s input width", self.width, self.mapping.rows, MAX_ROWS)
+        if self.width.bit_count() != 1:
+            raise InputError(f"an input width must be a power of two, not {self.width}")
+
+    @property
+    def input_beats(self) -> int:
+        return -(-self.spec.inputs // self.width)
+
+    @property
+    def array(self) -> ArrayShape:
+        mac = Mac(self.spec.weight.sampled, self.spec.x, self.mapping.slots(self.spec))
+        return ArrayShape(mac, self.mapping, self.dsps)
+
+    @property
+    def buffer(self) -> BufferShape:
+        """Of each row."""
+        width, folds = self.width // self.mapping.rows, self.mapping.folds(self.spec)
+        return BufferShape(self.spec.x, width, self.input_beats, folds)
+
+    @property
+    def fold_spacing(self) -> int:
+        """The fewest cycles between the ends of two folds."""
+        return max(self.array.beats, 2)
+
+    @property
+    def drain_latency(self) -> int:
+        """From issuing a fold's last step to its first output beat."""
+        compute = FETCH_LATENCY + sampler_latency(self.spec.weight) - 1 + self.array.latency
+        return compute + Requantizer.latency + Fifo.latency
+
+    @property
+    def queue_depth(self) -> int:
+        """Of the output queue: room for a fold, beside all the beats that are on their way."""
+        return 1 << index_bits(self.array.beats + self.drain_latency + 2)
+
+
+@dataclass(frozen=True)
+class CoreDesign:
+    layers: tuple[LayerDesign, ...]
+
+    def __post_init__(self) -> None:
+        given = [layer.mapping.drain for layer in self.layers]
+        taken = [*(layer.width for layer in self.layers[1:]), 1]
+        if given != taken:
+            raise InputError(f"the layers drain {given} values a cycle, but {taken} are taken")
+
+    @property
+    def value_bytes(self) -> int:
+        """Bytes of `s_axis_tdata` for each input value."""
+        return -(-self.layers[0].spec.x.bits // 8)
+
+    @property
+    def beat_bytes(self) -> int:
+        return self.layers[0].width * self.value_bytes
+
+    def runs(self, network: Network) -> bool:
+        """Whether this hardware needs only `network`'s memories to compute it."""
+        ours = [(layer.spec, layer.mapping) for layer in self.layers]
+        return ours == [(layer.spec, layer.mapping) for layer in network.layers]
+
+    @classmethod
+    def from_dict(cls, fields: dict[str, Any]) -> "CoreDesign":
+        """The inverse of `dataclasses.asdict`."""
+        return cls(
+            tuple(
+                LayerDesign(
+                    **layer
+                    | {
+                        "spec": spec_from_dict(layer["spec"]),
+                        "mapping": Mapping(**layer["mapping"]),
+                    }
+                )
+                for layer in fields["layers"]
+            )
+        )

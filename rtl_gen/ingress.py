@@ -1,0 +1,116 @@
+"""The core's input: AXI4-Stream frames to vectors and to the keys of their passes."""
+
+from amaranth import Module, Mux, Signal
+from amaranth.lib import data, stream
+from amaranth.lib.wiring import In, Out
+
+from ..golden.mixer import NUMBER_BITS, SAMPLE_BITS, SEED_BITS
+from .base import Block, count, datapath, index_bits
+from .design import CoreDesign
+from .requantizer import saturate
+from .streams import KEY, beat, moves
+
+
+class Ingress(Block):
+    """Gives exactly one whole vector on `o`, and one key a sample on `keys`, for every frame.
+
+    A short frame is filled with zeros and a long one is cut. Either has `error` set in its keys.
+    `seed`, `samples` and `tuser`, the input's number, are read with a frame's first beat.
+    """
+
+    def __init__(self, design: CoreDesign) -> None:
+        self.layer, self.value_bytes = design.layers[0], design.value_bytes
+        lanes = self.layer.width * self.value_bytes
+        super().__init__(
+            {
+                "tdata": In(8 * lanes),
+                "tkeep": In(lanes),
+                "tuser": In(NUMBER_BITS),
+                "tlast": In(1),
+                "tvalid": In(1),
+                "tready": Out(1),
+                "seed": In(SEED_BITS),
+                "samples": In(SAMPLE_BITS),
+                "o": Out(stream.Signature(beat(self.layer.spec.x, self.layer.width))),
+                "replays": Out(SAMPLE_BITS),
+                "keys": Out(stream.Signature(KEY)),
+            }
+        )
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        layer, size = self.layer, self.value_bytes
+        tail = (layer.spec.inputs - 1) % layer.width + 1
+        position = Signal(index_bits(layer.input_beats))
+        final, free = position == layer.input_beats - 1, ~self.o.valid | self.o.ready
+        expected_keep = Mux(final, (1 << tail * size) - 1, (1 << len(self.tkeep)) - 1)
+        # Until the keys take it, `frame.sample` holds the number of the frame's last sample.
+        frame, handing = datapath(KEY, "frame"), Signal()
+        m.d.comb += self.replays.eq(frame.sample)
+
+        with m.If(self.o.ready):
+            m.d.sync += self.o.valid.eq(0)
+        with m.FSM():
+            with m.State("receive"):
+                m.d.comb += self.tready.eq(free)
+                with m.If(self.tvalid & free):
+                    count(m, position, final)
+                    wrong = (self.tkeep != expected_keep) | (self.tlast != final)
+                    m.d.sync += [
+                        self.o.valid.eq(1),
+                        self.o.payload.last.eq(final),
+                        frame.error.eq(wrong | frame.error & position.any()),
+                    ]
+                    for lane, target in enumerate(self.o.payload.values):
+                        raw = self.tdata.word_select(lane, 8 * size)
+                        value = saturate(
+                            raw.as_signed() if layer.spec.x.signed else raw, layer.spec.x
+                        )
+                        present = (self.tkeep & expected_keep).word_select(lane, size).all()
+                        m.d.sync += target.eq(Mux(present, value, 0))
+                    with m.If(position == 0):
+                        m.d.sync += [
+                            frame.seed.eq(self.seed),
+                            frame.number.eq(self.tuser),
+                            frame.sample.eq(Mux(self.samples.any(), self.samples - 1, 0)),
+                        ]
+                    with m.If(final & self.tlast):
+                        m.next = "hand_over"
+                    with m.Elif(final):
+                        m.next = "cut"
+                    with m.Elif(self.tlast):
+                        m.next = "fill"
+            with m.State("fill"):
+                with m.If(free):
+                    count(m, position, final)
+                    m.d.sync += [
+                        self.o.valid.eq(1),
+                        self.o.payload.values.eq(0),
+                        self.o.payload.last.eq(final),
+                    ]
+                    with m.If(final):
+                        m.next = "hand_over"
+            with m.State("cut"):
+                m.d.comb += self.tready.eq(1)
+                with m.If(self.tvalid & self.tlast):
+                    m.next = "hand_over"
+            with m.State("hand_over"):
+                m.d.comb += handing.eq(1)
+                with m.If(~self.keys.valid):
+                    m.next = "receive"
+        self._count_samples(m, frame, handing)
+        return m
+
+    def _count_samples(self, m: Module, frame: data.View, handing: Signal) -> None:
+        key, last_sample = datapath(KEY, "key"), datapath(SAMPLE_BITS, "last_sample")
+        last = key.sample == last_sample
+        m.d.comb += [self.keys.payload.eq(key), self.keys.payload.last.eq(last)]
+        with m.If(~self.keys.valid):
+            m.d.sync += [
+                self.keys.valid.eq(handing),
+                key.eq(frame),
+                key.sample.eq(0),
+                last_sample.eq(frame.sample),
+            ]
+        with m.Elif(moves(self.keys)):
+            m.d.sync += [self.keys.valid.eq(~last), key.sample.eq(key.sample + 1)]

@@ -1,0 +1,29 @@
+"""Amaranth's Verilog, made plain enough for people and for every tool."""
+
+import re
+from collections import Counter
+
+_ESCAPED = re.compile(r"\\(\S*[$.\[]\S*) ")
+_DRIVEN = re.compile(r"  (?:wire(?: signed)?(?: \[\d+:\d+\])?|assign) \\(\S+) (?:;| = )")
+
+
+def _without_aliases(module: str) -> str:
+    """Amaranth names every field of every array. Nothing reads those wires, but they cost time."""
+    uses = Counter(_ESCAPED.findall(module))
+    lines = module.splitlines(keepends=True)
+    driven = [match[1] if (match := _DRIVEN.match(line)) else None for line in lines]
+    unread = {name for name, own in Counter(driven).items() if name and own == uses[name]}
+    return "".join(line for line, name in zip(lines, driven, strict=True) if name not in unread)
+
+
+def _plain(match: re.Match[str]) -> str:
+    """A wire named `a[3]` beside a vector `a` also crashes Yosys's ABC9 pass."""
+    name = re.sub(r"^\$auto\$verilog_backend.*\$", "$start", match[1])
+    return re.sub(r"\W", "_", re.sub(r"^\$", "t", name).replace("$", "__").replace("]", ""))
+
+
+def tidy(verilog: str) -> str:
+    verilog = re.sub(r"\A/\*.*?\*/", "", verilog)  # the converter's version would change the bytes
+    verilog = re.sub(r"__(?=payload|valid|ready)", "_", verilog)
+    modules = re.split(r"(?m)^(?=module )", verilog)
+    return _ESCAPED.sub(_plain, "".join(map(_without_aliases, modules)))

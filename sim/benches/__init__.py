@@ -1,0 +1,1 @@
+"""cocotb benches. Each compares one block's emitted Verilog with its golden twin."""

@@ -1,0 +1,103 @@
+"""What the benches share: their job, a clock, packing, and watching a stream."""
+
+import pickle
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from cocotb.clock import Clock
+from cocotb.triggers import RisingEdge
+
+from ...golden import IntFormat
+from ...golden.aliases import Ints
+
+PERIOD_NS = 10
+
+
+class Mismatch(AssertionError):
+    """The Verilog did something that the golden model does not."""
+
+
+def load_job() -> Any:
+    """What `run_bench` left for this bench, in the private folder that it runs in."""
+    return pickle.loads(Path("job").read_bytes())
+
+
+def start_clock(clock: Any) -> None:
+    Clock(clock, PERIOD_NS, unit="ns").start(start_high=False)
+
+
+def pack(values: Iterable[Any], bits: int) -> int:
+    """The first value lowest."""
+    return sum((int(value) & (1 << bits) - 1) << i * bits for i, value in enumerate(values))
+
+
+def unpack(word: int, fmt: IntFormat, count: int) -> list[int]:
+    fields = (word >> i * fmt.bits & (1 << fmt.bits) - 1 for i in range(count))
+    return [field - (1 << fmt.bits) if field > fmt.max else field for field in fields]
+
+
+def read(signal: Any) -> int:
+    value = signal.value
+    if not value.is_resolvable:
+        raise Mismatch(f"{signal._name} is {value}")
+    return int(value)
+
+
+def compare(got: Sequence[int], expected: Ints, axes: Sequence[str], where: str = "") -> None:
+    """Raise on the first difference, naming its place along `axes` and both values."""
+    if len(got) != expected.size:
+        raise Mismatch(f"{where}the Verilog gave {len(got)} values, golden {expected.size}")
+    actual = np.reshape(got, expected.shape)
+    for place in np.argwhere(actual != expected)[:1]:
+        at = ", ".join(f"{axis} {index}" for axis, index in zip(axes, place, strict=True))
+        pair = f"the Verilog gave {actual[tuple(place)]}, golden {expected[tuple(place)]}"
+        raise Mismatch(f"{where}{at}: {pair}")
+
+
+def random_values(rng: np.random.Generator, fmt: IntFormat, shape: Any) -> Ints:
+    """Uniform values, with a tenth at either end of the range."""
+    values = rng.integers(fmt.min, fmt.max, shape, endpoint=True)
+    return np.where(rng.random(shape) < 0.2, rng.choice([fmt.min, fmt.max], shape), values)
+
+
+def pauses(seed: int, share: float) -> Iterator[bool]:
+    """Pauses for `share` of the time, in runs both short and long."""
+    rng = np.random.default_rng(seed)
+    while True:
+        yield from [bool(rng.random() < share)] * int(rng.choice([1, 1, 1, 2, 3, 17]))
+
+
+async def drive(
+    dut: Any, inputs: Mapping[str, Sequence[int]], outputs: Sequence[str]
+) -> dict[str, list[Any]]:
+    """Apply one value of each input a cycle. Returns what each output showed in that cycle."""
+    start_clock(dut.clk)
+    for name in inputs:
+        getattr(dut, name).value = 0
+    dut.rst.value = 1
+    await RisingEdge(dut.clk)
+    dut.rst.value = 0
+    seen: dict[str, list[Any]] = {name: [] for name in outputs}
+    for values in zip(*inputs.values(), strict=True):
+        for name, value in zip(inputs, values, strict=True):
+            getattr(dut, name).value = int(value)
+        await RisingEdge(dut.clk)
+        for name in outputs:
+            seen[name].append(read(getattr(dut, name)))
+    return seen
+
+
+async def watch_stream(clock: Any, running: Any, valid: Any, ready: Any, *payload: Any) -> None:
+    """Fail on X in a valid beat, and on a beat that changes or leaves before it is taken."""
+    waiting = None
+    while True:
+        await RisingEdge(clock)
+        if not running():
+            waiting = None
+            continue
+        beat = [read(signal) for signal in payload] if read(valid) else None
+        if waiting is not None and beat != waiting:
+            raise Mismatch(f"a beat on {valid._name} went from {waiting} to {beat} while stalled")
+        waiting = None if beat is None or read(ready) else beat

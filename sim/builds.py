@@ -1,0 +1,68 @@
+"""Simulator builds, cached by their sources. Memories load at run time, so weights share one."""
+
+import os
+import shutil
+import subprocess
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+from filelock import FileLock
+
+from ..boards.tools import Tool, cache_folder
+from ..boards.yosys import digest
+from ..golden import CheckError
+
+_KEPT_BUILDS = 200
+_COMPLETE = "complete"
+
+
+def environment(tool: Tool) -> dict[str, str]:
+    """For a build. With ccache, Verilator's run-time library is compiled once, not every time."""
+    env = tool.environment()
+    if shutil.which("ccache", path=env["PATH"]):
+        env = {"OBJCACHE": "ccache", "CCACHE_DIR": str(cache_folder() / "ccache"), **env}
+    # cocotb's runner exits by itself when it believes that it runs under pytest.
+    env.pop("PYTEST_CURRENT_TEST", None)
+    # Verilator's own Python must not see the PYTHONPATH that cocotb sets for ours.
+    return env | {"MAKEFLAGS": rf"-j{os.cpu_count()} PYTHON3=python3\ -E"}
+
+
+def run_build(command: Sequence[str | Path], folder: Path, tool: Tool) -> None:
+    done = subprocess.run(
+        command,
+        cwd=folder,
+        env=environment(tool),
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        check=False,
+    )
+    if done.returncode:
+        lines = done.stdout.splitlines()
+        errors = [line for line in lines if "error" in line.lower()] or lines[-5:]
+        raise CheckError(f"{tool.name} cannot compile the Verilog:\n" + "\n".join(errors[:5]))
+
+
+def cached_build(
+    contents: Mapping[str, bytes], tool: Tool, settings: object, build: Callable[[Path], None]
+) -> Path:
+    """A folder in which `build` has run on `contents`."""
+    root = cache_folder() / "builds"
+    folder = root / digest(contents, tool.name, tool.version(), settings)
+    root.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder.with_suffix(".lock")):
+        if not (folder / _COMPLETE).exists():
+            shutil.rmtree(folder, ignore_errors=True)
+            folder.mkdir()
+            for name, data in contents.items():
+                (folder / name).write_bytes(data)
+            build(folder)
+            for pattern in ("*.o", "*.a", "*.gch", "V*.cpp"):
+                for leftover in folder.glob(pattern):
+                    leftover.unlink()
+        (folder / _COMPLETE).touch()
+    with FileLock(root / "prune.lock"):
+        used = sorted(root.glob(f"*/{_COMPLETE}"), key=lambda marker: marker.stat().st_mtime)
+        for marker in used[:-_KEPT_BUILDS]:
+            shutil.rmtree(marker.parent, ignore_errors=True)
+    return folder

@@ -1,0 +1,48 @@
+"""Inputs that exercise a layer. They come from its formats and weights, never from user data."""
+
+import numpy as np
+
+from ..golden import Layer, LayerSpec
+from ..golden.aliases import Ints
+
+_DENSE_INPUTS = 4
+_MISS_CHANCE = 1e-7
+
+
+def _non_zero(spec: LayerSpec, count: int, seed: int) -> Ints:
+    values = np.random.default_rng(seed).integers(spec.x.min, spec.x.max, (count, spec.inputs))
+    return values + (values >= 0)
+
+
+def sparse_inputs(spec: LayerSpec, count: int, density: float, seed: int = 0) -> Ints:
+    """Random inputs with about `density` of their values non-zero, and small ones the likelier."""
+    rng = np.random.default_rng([seed, count])
+    a, b = _non_zero(spec, count, seed), _non_zero(spec, count, seed + 1)
+    return np.where(abs(a) < abs(b), a, b) * (rng.random(a.shape) < density)
+
+
+def dense_inputs(spec: LayerSpec) -> tuple[Ints, int]:
+    """Inputs with no zero, and their replays: enough draws to tell any two sigma codes apart.
+
+    A wrong mu shows at once, but two codes give the same noise for some uniform words.
+    """
+    table = spec.weight.noise_table
+    alike = max(float(np.mean(table[1:] == table[:-1], axis=1).max()), 0.01)
+    draws = np.log(_MISS_CHANCE) / np.log(alike)
+    return _non_zero(spec, _DENSE_INPUTS, 0), int(draws // _DENSE_INPUTS)
+
+
+def corner_inputs(layer: Layer) -> Ints:
+    """All zero, each extreme, a lone value at either end, and the largest and smallest sums."""
+    x, size = layer.spec.x, layer.spec.inputs
+    strongest = layer.mu[:, np.abs(layer.mu.astype(np.int64)).sum(axis=0).argmax()]
+    rows = [
+        np.zeros(size, int),
+        np.full(size, x.max),
+        np.full(size, x.min),
+        np.eye(1, size, 0, int)[0],
+        np.eye(1, size, size - 1, int)[0] * x.max,
+        np.where(strongest > 0, x.max, x.min),
+        np.where(strongest < 0, x.max, x.min),
+    ]
+    return np.stack(rows)
