@@ -39,7 +39,8 @@ class ElboGradients:
     @torch.no_grad()
     def means(self, x: Tensor, y: Tensor) -> list[Tensor]:
         """Set the gradients of mu. Returns each layer's input."""
-        inputs, weights = [], []
+        inputs: list[Tensor] = []
+        weights = []
         for layer, (sigma, bias_sigma) in zip(self._layers, self._sigmas, strict=True):
             inputs.append(x.relu_() if inputs else x)
             weights.append(layer.mu.addcmul(sigma, self._normal(*sigma.shape)))
@@ -55,7 +56,8 @@ class ElboGradients:
     @torch.no_grad()
     def full(self, x: Tensor, y: Tensor) -> list[Tensor]:
         """Set the gradients of mu and of log sigma. Returns each layer's input."""
-        inputs, saved = [], []
+        inputs: list[Tensor] = []
+        saved = []
         for layer, (sigma, bias_sigma) in zip(self._layers, self._sigmas, strict=True):
             inputs.append(x.relu_() if inputs else x)
             squares, variance, bias_variance = x * x, sigma * sigma, bias_sigma * bias_sigma

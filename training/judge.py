@@ -11,17 +11,16 @@ from ..golden import Prediction
 from ..golden.aliases import Floats, Ints
 from .finetune import divergence
 from .quality import predictive_std, std_error
-from .twin import Twin, sample_logits
+from .twin import Twin, seeded_logits
 
 _ENOUGH_ROWS = 1000
 _SAMPLES = 16
-_VALUES_AT_ONCE = 1 << 20
 
 
 def blends(x: Tensor, count: int, generator: torch.Generator) -> Tensor:
     """Points between random pairs of rows. Many lie between classes, where a model is unsure."""
     first, second = x[torch.randint(len(x), (2, count), generator=generator)]
-    return first.lerp(second, torch.rand(count, 1, generator=generator))
+    return torch.lerp(first, second, torch.rand(count, 1, generator=generator))
 
 
 @dataclass(frozen=True)
@@ -41,21 +40,19 @@ class Judge:
     def __init__(
         self,
         reference: Sequence[Twin],
-        widths: Sequence[int],
         x: Tensor,
         y: Ints,
         training: Tensor,
         generator: torch.Generator,
     ) -> None:
-        self._widths, self._truth = widths, y
+        self._truth = y
         self._seed = int(torch.randint(1 << 62, (), generator=generator))
         self._groups = [x]
         if len(x) < _ENOUGH_ROWS:
             self._groups.append(blends(training, _ENOUGH_ROWS, generator))
         self._expected = [self._logits(reference, rows) for rows in self._groups]
-        self._probe = self._groups[-1][
-            torch.randperm(len(self._groups[-1]), generator=generator)[:_ENOUGH_ROWS]
-        ]
+        order = torch.randperm(len(self._groups[-1]), generator=generator)
+        self._probe = self._groups[-1][order[:_ENOUGH_ROWS]]
         self._probe_logits = self._logits(reference, self._probe, samples=2)
 
     def divergence(self, layers: Sequence[Twin]) -> float:
@@ -74,16 +71,9 @@ class Judge:
                 losses.append(_proven_loss(ours, theirs, self._truth))
         return Verdict(max(errors), max(losses))
 
-    @torch.no_grad()
     def _logits(self, layers: Sequence[Twin], x: Tensor, samples: int | None = None) -> Tensor:
-        """`[row, sample, class]`, always from the same noise."""
         samples = samples or _SAMPLES * max(_ENOUGH_ROWS // len(x), 1)
-        generator = torch.Generator().manual_seed(self._seed)
-        parts = []
-        for rows in x.split(max(_VALUES_AT_ONCE // (samples * max(self._widths)), 1)):
-            noise = [torch.randn(samples, len(rows), n, generator=generator) for n in self._widths]
-            parts.append(sample_logits(layers, rows, noise).transpose(0, 1))
-        return torch.cat(parts)
+        return seeded_logits(layers, x, samples=samples, seed=self._seed)
 
 
 def _logit_std(logits: Floats) -> Floats:

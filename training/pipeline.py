@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from ..golden import Model
+from ..golden import InputError, Model
 from ..golden.aliases import Progress, no_progress
 from .budget import DEFAULT_MEMORY_BITS, require_fit
 from .datasets import load_dataset
 from .recipe import Recipe, load_recipe
-from .scaling import fit_preprocessing, normalized
+from .scaling import fit_preprocessing, is_byte_image, normalized
 
 
 def train(
@@ -31,17 +31,20 @@ def train(
     sizes = [dataset.inputs, *recipe.hidden, len(dataset.classes)]
     require_fit(sizes, recipe.quantization.formats(len(sizes) - 1), memory_bits)
 
+    if recipe.training.jitter and not is_byte_image(dataset.train.x):
+        raise InputError("jitter needs uint8 images, whose pixels all share one scale")
+
     # torch takes seconds to import, which a refusal should not wait for.
     from .quantization import quantize
-    from .trainer import fit
+    from .selection import fit_recipe
 
     preprocessing = fit_preprocessing(dataset.train.x)
-    network = fit(
-        normalized(preprocessing, dataset.train.x),
+    network = fit_recipe(
+        recipe,
+        normalized(preprocessing, dataset.train.x).reshape(dataset.train.x.shape),
         dataset.train.y,
-        hidden=recipe.hidden,
-        settings=recipe.training,
-        seed=recipe.seed,
+        held_x=normalized(preprocessing, dataset.validation.x),
+        held_y=dataset.validation.y,
         progress=progress,
     )
     return quantize(

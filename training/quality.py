@@ -10,13 +10,13 @@ from .datasets import Split
 
 SAMPLES = 10
 
-_LEAST_PASSES = 20_000  # a few rows need more samples to show their standard deviation
+_LEAST_PASSES = 50_000  # a few rows need more samples to show their standard deviation
 _PASSES_AT_ONCE = 5000
-_NEGLIGIBLE_STD = 1e-3
+_NEGLIGIBLE_STD = 0.01
 
 
 def predictive_std(logits: Floats) -> Floats:
-    """For each input: the standard deviation of the class probabilities over the samples, summed."""
+    """For each input: the standard deviations of its class probabilities over samples, summed."""
     p = np.exp(logits - logits.max(axis=2, keepdims=True), dtype=np.float64)
     return np.asarray((p / p.sum(axis=2, keepdims=True)).std(axis=1).sum(axis=1))
 

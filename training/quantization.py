@@ -18,7 +18,7 @@ from .quality import measure, std_error
 from .quantizer import Quantized, Quantizer
 from .recipe import Quantization
 from .scaling import normalized
-from .search import FormatSearch, std_fault
+from .search import FormatSearch
 
 _CALIBRATION_ROWS = 4000
 _ACTIVITY_ROWS = 1000
@@ -65,8 +65,8 @@ def quantize(
     sample = torch.randperm(len(x), generator=generator)[:_CALIBRATION_ROWS]
     signed = bool(x.min() < 0)
     quantizer = Quantizer(posterior, formats, x[sample], signed=signed, generator=generator)
-    judge = Judge(quantizer.float_layers, sizes[1:], held, dataset.validation.y, x, generator)
-    search = FormatSearch(quantizer, judge, settings, memory_bits)
+    judge = Judge(quantizer.float_layers, held, dataset.validation.y, x, generator)
+    typical = dataset.train.x[sample[:_ACTIVITY_ROWS].numpy()]
     steps = int(np.clip(len(x) // 30, 200, 2000)) if settings.steps is None else settings.steps
     if len(x) < _CALIBRATION_ROWS:  # too few to pin the means down
         x = torch.cat([x, blends(x, _CALIBRATION_ROWS - len(x), generator)])
@@ -75,19 +75,18 @@ def quantize(
         teacher = quantizer.float_layers
         fine_tune(candidate.layers, teacher, x, steps=steps, generator=generator, progress=progress)
 
-    chosen = search.run(tune)
-    integers, preprocessing = chosen.to_golden(), replace(preprocessing, step=chosen.layers[0].step)
-    typical = dataset.train.x[sample[:_ACTIVITY_ROWS].numpy()]
-    activity = integers.activity(preprocessing.quantize(typical, integers.layers[0].spec.x))
-    model = Model(integers, posterior, preprocessing, dataset.classes, activity)
-    if place:
-        model = place(model)
+    def deploy(candidate: Quantized) -> tuple[Model, float]:
+        integers = candidate.to_golden()
+        scaling = replace(preprocessing, step=candidate.layers[0].step)
+        activity = integers.activity(scaling.quantize(typical, integers.layers[0].spec.x))
+        model = Model(integers, posterior, scaling, dataset.classes, activity)
+        model = place(model) if place else model
+        quality = measure(model, dataset.validation, progress)
+        error = std_error(quality.deployed.std, quality.reference.std)
+        return replace(model, quality={"validation": quality.as_dict()}), error
 
-    validation = measure(model, dataset.validation, progress)
-    error = std_error(validation.deployed.std, validation.reference.std)
-    if not error <= settings.std_tolerance:
-        raise search.failure(std_fault(error, settings.std_tolerance))
-    quality = {"validation": validation.as_dict()}
+    model = FormatSearch(quantizer, judge, settings, memory_bits).run(tune, deploy)
     if dataset.test:
-        quality["test"] = measure(model, dataset.test, progress).as_dict()
-    return replace(model, quality=quality)
+        test = measure(model, dataset.test, progress).as_dict()
+        model = replace(model, quality=model.quality | {"test": test})
+    return model

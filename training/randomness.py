@@ -29,4 +29,21 @@ def batches(rows: int, size: int, generator: torch.Generator) -> Iterator[Tensor
     """Row numbers, `size` at a time (or all), shuffled anew for each of endless epochs."""
     size = min(size, rows)
     while True:
-        yield from torch.randperm(rows, generator=generator)[: rows - rows % size].split(size)
+        yield from torch.randperm(rows, generator=generator)[: rows - rows % size].view(-1, size)
+
+
+class Jitter:
+    """Images `[row, height, width]`, each moved by up to `reach` pixels whenever it is taken."""
+
+    def __init__(self, images: Tensor, reach: int, generator: torch.Generator) -> None:
+        _, height, width = images.shape
+        padded = torch.nn.functional.pad(images, [reach] * 4)
+        self._windows = padded.unfold(1, height, 1).unfold(2, width, 1)
+        self._generator = generator
+
+    def __call__(self, batch: Tensor) -> Tensor:
+        """Flat rows. What moves in at the edge is zero."""
+        down, across = torch.randint(
+            self._windows.shape[1], (2, len(batch)), generator=self._generator
+        )
+        return self._windows[batch, down, across].flatten(1)

@@ -62,12 +62,15 @@ class Training(_Section):
     epochs: Positive | None = None
     batch_size: Annotated[Whole, Field(ge=1)] | None = None
     learning_rate: Positive = 0.008
-    kl_weight: Positive = 0.1
+    kl_weight: Positive | None = None
+    """Left out, `train` chooses it on the validation rows, and `fit` takes 0.1."""
     prior_sigma: Positive | None = None
     initial_sigma: Positive = 0.2
     """As a share of the prior's."""
     sparsity: Annotated[float, Field(ge=0)] = 0.0
     """The penalty on the sum of an example's hidden activations."""
+    jitter: Annotated[Whole, Field(ge=0, le=8)] = 0
+    """The most pixels by which a training image is moved, at random, along each axis."""
 
 
 class LayerFormat(_Section):

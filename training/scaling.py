@@ -9,6 +9,10 @@ _SPARSE_SHARE = 0.2
 _LIMIT = 16.0  # far beyond any ordinary value, once scaled
 
 
+def is_byte_image(x: np.ndarray) -> bool:
+    return x.ndim > 2 and x.dtype == np.uint8
+
+
 def fit_preprocessing(x: np.ndarray) -> Preprocessing:
     """Scaling for the raw training rows `x`. Quantization sets its `step`.
 
@@ -20,7 +24,7 @@ def fit_preprocessing(x: np.ndarray) -> Preprocessing:
     A few outliers do not set a column's scale.
     """
     rows = x.reshape(len(x), -1)
-    if x.ndim > 2 and x.dtype == np.uint8:
+    if is_byte_image(x):
         offset, scale = np.zeros(rows.shape[1]), np.full(rows.shape[1], float(rows.max()))
     else:
         sparse = rows.min() >= 0 and np.count_nonzero(rows) <= (1 - _SPARSE_SHARE) * rows.size
@@ -54,6 +58,6 @@ def _moments(column: Floats) -> tuple[float, float]:
     )
     if low < high:
         column = column.clip(2 * low - high, 2 * high - low)
-        return column.mean(), column.std()
+        return float(column.mean()), float(column.std())
     # A constant, or a rare flag, which standardizing would make far larger than other columns.
     return low, np.abs(column - low).max() or abs(low)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from ..golden import CheckError
+from ..golden import CheckError, Model
 from .budget import memory_needed
 from .calibration import weight_formats
 from .judge import Judge, Verdict
@@ -24,6 +24,7 @@ class FormatSearch:
     ) -> None:
         self._quantizer, self._judge = quantizer, judge
         self._settings, self._memory_bits = settings, memory_bits
+        self._fault = ""
         self._widths = [
             Widths(
                 fixed.narrowest.mu_bits,
@@ -33,25 +34,40 @@ class FormatSearch:
             for fixed in quantizer.formats
         ]
 
-    def run(self, fine_tune: Callable[[Quantized], None]) -> Quantized:
-        """The first fine-tuned network that passes. Raises `CheckError` if none does."""
+    def run(
+        self,
+        fine_tune: Callable[[Quantized], None],
+        deploy: Callable[[Quantized], tuple[Model, float]],
+    ) -> Model:
+        """The first model that passes. Raises `CheckError` if none does.
+
+        `deploy` makes a network's model, and gives the `std_error` of its bit-exact outputs.
+        """
+        for network in self._candidates(fine_tune):
+            model, std_error = deploy(network)
+            self._fault = self._fault_of(Verdict(std_error, 0.0), 1.0)
+            if not self._fault:
+                return model
+        raise self._failure(self._fault)
+
+    def _candidates(self, fine_tune: Callable[[Quantized], None]) -> Iterator[Quantized]:
+        """Ever wider networks that pass with a margin, and at last the widest that only passes."""
         fallback = None
         while True:
             network = self._quantizer(self._widths)
             fine_tune(network)
             verdict = self._judge.verdict(network.layers)
-            if not self._fault(verdict, _STD_MARGIN):
-                return network
-            fault = self._fault(verdict, 1.0)
-            if not fault:
+            self._fault = self._fault_of(verdict, 1.0)
+            if not self._fault_of(verdict, _STD_MARGIN):
+                yield network
+            elif not self._fault:
                 fallback = network
-            if self._widen():
-                continue
-            if fallback is None:
-                raise self.failure(fault)
-            return fallback
+            if not self._widen():
+                break
+        if fallback:
+            yield fallback
 
-    def failure(self, fault: str) -> CheckError:
+    def _failure(self, fault: str) -> CheckError:
         """The error for a `fault` that remains, with the layer that loses most by itself."""
         floats, layers = self._quantizer.float_layers, self._quantizer(self._widths).layers
         losses = [
@@ -65,12 +81,15 @@ class FormatSearch:
             "formats in the recipe, train smaller hidden layers, or raise the tolerance"
         )
 
-    def _fault(self, verdict: Verdict, std_margin: float) -> str:
+    def _fault_of(self, verdict: Verdict, std_margin: float) -> str:
         std, accuracy = self._settings.std_tolerance, self._settings.accuracy_tolerance
         if not verdict.std_error <= std * std_margin:
-            return std_fault(verdict.std_error, std)
+            return (
+                f"moves the predictive standard deviation by {verdict.std_error:.1%}, "
+                f"and may move it by {std:.1%}"
+            )
         if not verdict.accuracy_loss <= accuracy:
-            return f"loses {verdict.accuracy_loss:.2%} of accuracy, and the tolerance is {accuracy:.2%}"
+            return f"loses {verdict.accuracy_loss:.2%} of accuracy, and may lose {accuracy:.2%}"
         return ""
 
     def _widen(self) -> bool:
@@ -102,7 +121,3 @@ class FormatSearch:
         posterior = self._quantizer.posterior
         sizes = [len(posterior[0].mu), *(len(layer.bias_mu) for layer in posterior)]
         return memory_needed(sizes, [w.mu_bits + w.sigma_bits for w in widths])
-
-
-def std_fault(error: float, tolerance: float) -> str:
-    return f"moves the predictive standard deviation by {error:.1%}, and the tolerance is {tolerance:.1%}"

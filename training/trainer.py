@@ -12,15 +12,16 @@ from ..golden.aliases import Floats, Ints, Progress, no_progress
 from .elbo import ElboGradients
 from .layers import BayesLinear, stack
 from .priors import GaussianPrior
-from .randomness import NormalPool, batches
+from .randomness import Jitter, NormalPool, batches
 from .recipe import Training
 from .whitening import Whitener
 
-_SIGMA_EVERY = 8
-_SIGMA_RATE = 0.1
+_KL_WEIGHT = 0.1
+_SIGMA_EVERY = 8  # sigma moves slowly, and its gradient doubles a step's matrix products
+_SIGMA_RATE = 0.03
 _WHITEN_EVERY = 8
 _WARM_UP = 0.1
-_BETAS = (0.7, 0.99)
+_BETAS = (0.7, 0.99)  # whitened gradients need less momentum than Adam's default
 
 
 def one_cycle(step: int, steps: int) -> float:
@@ -42,16 +43,34 @@ def fit(
     Every class from 0 to `y.max()` gets an output. Raises `InputError` if training diverges.
     """
     settings = settings or Training()
+    if (
+        x.ndim < 2
+        or not x.size
+        or y.shape != x.shape[:1]
+        or y.dtype.kind not in "iu"
+        or y.min() < 0
+    ):
+        raise InputError(
+            "x must have rows and y a class number from 0 for each, "
+            f"but their shapes are {x.shape} and {y.shape}, and y is {y.dtype}"
+        )
+    if settings.jitter and x.ndim != 3:
+        raise InputError(f"jitter needs images of shape (height, width), not {x.shape[1:]}")
     generator = torch.Generator().manual_seed(seed)
-    rows, labels = torch.as_tensor(x, dtype=torch.float32), torch.as_tensor(y, dtype=torch.int64)
+    examples, labels = (
+        torch.as_tensor(x, dtype=torch.float32),
+        torch.as_tensor(y, dtype=torch.int64),
+    )
+    rows = examples.flatten(1)
+    jitter = Jitter(examples, settings.jitter, generator) if settings.jitter else None
     prior = GaussianPrior(settings.prior_sigma) if settings.prior_sigma else None
     layers = [
         BayesLinear(i, o, prior=prior, initial_sigma=settings.initial_sigma, generator=generator)
-        for i, o in pairwise([x.shape[1], *hidden, int(y.max()) + 1])
+        for i, o in pairwise([rows.shape[1], *hidden, int(y.max()) + 1])
     ]
     gradients = ElboGradients(
         layers,
-        kl_scale=settings.kl_weight / len(x),
+        kl_scale=(settings.kl_weight or _KL_WEIGHT) / len(x),
         sparsity=settings.sparsity,
         normal=NormalPool(generator),
     )
@@ -68,7 +87,7 @@ def fit(
         rate = one_cycle(step, steps)
         learn_sigma = step % _SIGMA_EVERY == 0
         estimate = gradients.full if learn_sigma else gradients.means
-        inputs = estimate(rows.index_select(0, batch), labels[batch])
+        inputs = estimate(jitter(batch) if jitter else rows.index_select(0, batch), labels[batch])
         for layer, whitener, values in zip(layers, whiteners, inputs, strict=True):
             if step % _WHITEN_EVERY == 0:
                 whitener.observe(values)

@@ -10,8 +10,12 @@ from torch import Tensor, nn
 from ..golden import FloatLayer, IntFormat, Layer, LayerSpec, Mapping
 from .calibration import WeightCodes, calibrate_bias
 
+_VALUES_AT_ONCE = 1 << 20
+
 
 class Twin(Protocol):
+    out_features: int
+
     def moments(self, x: Tensor) -> tuple[Tensor, Tensor]:
         """The mean and the standard deviation of the pre-activations, given the input."""
 
@@ -25,6 +29,17 @@ def sample_logits(layers: Sequence[Twin], x: Tensor, noise: Sequence[Tensor]) ->
         mean, std = layer.moments(x.relu() if index else x)
         x = mean + std * eps
     return x
+
+
+@torch.no_grad()
+def seeded_logits(layers: Sequence[Twin], x: Tensor, *, samples: int, seed: int) -> Tensor:
+    """Logits `[row, sample, class]`. Networks of one shape get the same noise from one seed."""
+    generator, widths = torch.Generator().manual_seed(seed), [k.out_features for k in layers]
+    parts = []
+    for rows in torch.split(x, max(_VALUES_AT_ONCE // (samples * max(widths)), 1)):
+        noise = [torch.randn(samples, len(rows), n, generator=generator) for n in widths]
+        parts.append(sample_logits(layers, rows, noise).transpose(0, 1))
+    return torch.cat(parts)
 
 
 def _tensor(values: np.ndarray) -> Tensor:
@@ -42,6 +57,7 @@ class FloatTwin:
     """A `FloatLayer` in torch."""
 
     def __init__(self, layer: FloatLayer) -> None:
+        self.out_features = len(layer.bias_mu)
         self._mu, self._variance = _tensor(layer.mu), _tensor(layer.sigma**2)
         self._bias_mu, self._bias_variance = _tensor(layer.bias_mu), _tensor(layer.bias_sigma**2)
 
@@ -60,6 +76,7 @@ class QuantizedTwin(nn.Module):
     def __init__(self, layer: FloatLayer, spec: LayerSpec, codes: WeightCodes, step: float) -> None:
         super().__init__()
         self.spec, self.step, self.scale = spec, step, step * codes.lsb
+        self.out_features = spec.outputs
         levels, mu_step = spec.weight.sigma_levels, codes.lsb * (1 << spec.weight.mu_shift)
         self._sigma = codes.sigma
         self._gain, self._bias_sigma = calibrate_bias(

@@ -2,3 +2,5 @@
 data:
   name: digits
 hidden: [32]
+training:
+  kl_weight: 0.05

@@ -3,11 +3,12 @@ data:
   name: mnist
 hidden: [200, 200]
 training:
-  epochs: 25
+  epochs: 30
   batch_size: 256
-  learning_rate: 0.005
-  kl_weight: 0.1
+  kl_weight: 0.06
   prior_sigma: 0.1
+  sparsity: 0.0001  # the hardware skips zeros, and the second layer's inputs would set its pace
+  jitter: 1
 quantization:
   layers:
     - {mu_bits: 4, sigma_bits: 2, sampled_bits: 7, activation_bits: 4}
