@@ -63,13 +63,14 @@ class WeightCodes:
     format: WeightFormat
     lsb: float
     """What one unit of a sampled weight is worth in the float network."""
-    sigma: Ints
+    sigma: Floats
+    """In LSBs, and ready to be rounded to the nearest level."""
 
 
 def calibrate_weights(
     layer: FloatLayer, energy: Floats, fixed: LayerFormat, mu_bits: int, sigma_bits: int
 ) -> WeightCodes:
-    """The format and LSB nearest to the posterior, and sigma's codes.
+    """The format and LSB nearest to the posterior.
 
     The distance is Wasserstein's: the squared errors of mu and of sigma, added. A weight counts
     as much as `energy`, the mean square of its input.
@@ -87,7 +88,7 @@ def calibrate_weights(
             best = cost, fmt, float(lsbs[errors.argmin()])
     assert best is not None, "the recipe's validation and the search leave a format"
     _, fmt, lsb = best
-    return WeightCodes(fmt, lsb, _sigma_codes(layer.sigma / lsb, energy, fmt.sigma_levels))
+    return WeightCodes(fmt, lsb, _balance_sigma(layer.sigma / lsb, energy, fmt.sigma_levels))
 
 
 def weight_formats(fixed: LayerFormat, mu_bits: int, sigma_bits: int) -> list[WeightFormat]:
@@ -99,11 +100,11 @@ def weight_formats(fixed: LayerFormat, mu_bits: int, sigma_bits: int) -> list[We
     return [fmt for fmt in formats if fmt.sampled.bits <= fixed.sampled_bits]
 
 
-def _sigma_codes(sigma: Floats, energy: Floats, levels: Ints) -> Ints:
-    """Round sigma so that each neuron keeps its variance.
+def _balance_sigma(sigma: Floats, energy: Floats, levels: Ints) -> Floats:
+    """Scale sigma so that each neuron keeps its variance when it is rounded to `levels`.
 
-    Sigmas crowd near the prior's, so their rounding errors would not cancel. Each neuron's
-    are scaled before rounding, by a factor that bisection finds.
+    Sigmas crowd near the prior's, so their rounding errors would not cancel. Bisection
+    finds each neuron's factor.
     """
     target, variances = energy @ sigma**2, levels.astype(np.float64) ** 2
     factor = np.ones(sigma.shape[1])
@@ -112,7 +113,7 @@ def _sigma_codes(sigma: Floats, energy: Floats, levels: Ints) -> Ints:
         excess = energy @ variances[nearest(sigma * factor, levels)] - target
         best, least = np.where(abs(excess) < least, factor, best), np.minimum(abs(excess), least)
         factor = factor * 2.0 ** (-np.sign(excess) / 2**round_)
-    return nearest(sigma * best, levels)
+    return np.asarray(sigma * best)
 
 
 def calibrate_bias(sigma: Floats, levels: Ints, most_gain: int) -> tuple[int, Ints]:

@@ -15,14 +15,18 @@ from .trainer import one_cycle
 from .twin import QuantizedTwin, Twin, sample_logits
 
 _BATCH = 128
-_RATE = 0.02  # in mu's steps
+_MU_RATE = 0.03  # in mu's steps
+_SIGMA_RATE = 0.01
 _TEMPERATURE = 2.0  # lets rows that both networks are sure of count too
 
 
 def divergence(reference: Tensor, logits: Tensor) -> Tensor:
-    """The mean KL divergence of the softened class probabilities from the reference's."""
+    """The mean KL divergence of the softened class probabilities, both ways.
+
+    From the reference alone, it would reward a network for hedging.
+    """
     log_p, log_q = ((v / _TEMPERATURE).log_softmax(-1) for v in (reference, logits))
-    return (log_p.exp() * (log_p - log_q)).sum(-1).mean()
+    return ((log_p.exp() - log_q.exp()) * (log_p - log_q)).sum(-1).mean()
 
 
 def fine_tune(
@@ -34,8 +38,10 @@ def fine_tune(
     generator: torch.Generator,
     progress: Progress,
 ) -> None:
-    """Train the means of `layers` in place, on the rows `x`."""
-    optimizer = torch.optim.Adam([p for layer in layers for p in layer.parameters()], fused=True)
+    """Train `layers` in place, on the rows `x`."""
+    means = [p for layer in layers for p in (layer.mu, layer.bias_mu)]
+    sigmas = [layer.log_sigma for layer in layers]
+    optimizer = torch.optim.Adam([{"params": means}, {"params": sigmas}], fused=True)
     normal = NormalPool(generator)
     for step, batch in zip(range(steps), batches(len(x), _BATCH, generator), strict=False):
         rows = x.index_select(0, batch)
@@ -46,7 +52,8 @@ def fine_tune(
                 sample_logits(teacher, rows, noise), sample_logits(layers, rows, noise)
             )
             torch.autograd.backward(loss)
-        optimizer.param_groups[0]["lr"] = _RATE * one_cycle(step, steps)
+        for group, rate in zip(optimizer.param_groups, (_MU_RATE, _SIGMA_RATE), strict=True):
+            group["lr"] = rate * one_cycle(step, steps)
         optimizer.step()
         for layer in layers:
             layer.keep_in_range()

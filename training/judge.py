@@ -25,9 +25,13 @@ def blends(x: Tensor, count: int, generator: torch.Generator) -> Tensor:
 
 @dataclass(frozen=True)
 class Verdict:
-    std_error: float
-    """The largest relative error of a mean predictive standard deviation."""
-    accuracy_loss: float
+    std_errors: Sequence[float]
+    """The signed relative errors of the mean predictive standard deviation, by each measure."""
+    accuracy_loss: float = 0.0
+
+    @property
+    def std_error(self) -> float:
+        return float(np.abs(self.std_errors).max())
 
 
 class Judge:
@@ -69,7 +73,7 @@ class Judge:
             losses.append(_expected_loss(ours, theirs))
             if rows is self._groups[0]:
                 losses.append(_proven_loss(ours, theirs, self._truth))
-        return Verdict(max(errors), max(losses))
+        return Verdict(errors, max(losses))
 
     def _logits(self, layers: Sequence[Twin], x: Tensor, samples: int | None = None) -> Tensor:
         samples = samples or _SAMPLES * max(_ENOUGH_ROWS // len(x), 1)

@@ -22,8 +22,8 @@ def predictive_std(logits: Floats) -> Floats:
 
 
 def std_error(std: float, reference: float) -> float:
-    """The relative error. Where all rows are certain, a ratio of two near-zeros means nothing."""
-    return abs(std - reference) / max(reference, _NEGLIGIBLE_STD)
+    """The signed relative error, with a floor: a ratio of two near-zeros means nothing."""
+    return (std - reference) / max(reference, _NEGLIGIBLE_STD)
 
 
 @dataclass(frozen=True)

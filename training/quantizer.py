@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
+from math import log
 
 import torch
 from torch import Tensor
@@ -33,6 +34,12 @@ class Widths:
 class Quantized:
     layers: list[QuantizedTwin]
     shifts: list[int]
+
+    @torch.no_grad()
+    def scale_sigma(self, factor: float) -> None:
+        """Scale the weights' sigmas before they are rounded to their levels."""
+        for layer in self.layers:
+            layer.log_sigma.add_(log(factor))
 
     def to_golden(self) -> Network:
         layers = tuple(

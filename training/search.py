@@ -14,6 +14,7 @@ _FIRST_ACTIVATION_BITS = 4
 _MOST_BITS = {"mu_bits": 12, "sigma_bits": 8, "activation_bits": 12}
 _STD_MARGIN = 0.5  # new rows, and the hardware's own noise, must stay within the tolerance too
 _GAIN_PER_ROUND = 0.6
+_TRIMS = (1 / 8, 1 / 16, 1 / 32, 1 / 64)  # octaves: more than that calls for wider formats
 
 
 class FormatSearch:
@@ -45,7 +46,7 @@ class FormatSearch:
         """
         for network in self._candidates(fine_tune):
             model, std_error = deploy(network)
-            self._fault = self._fault_of(Verdict(std_error, 0.0), 1.0)
+            self._fault = self._fault_of(Verdict([std_error]), 1.0)
             if not self._fault:
                 return model
         raise self._failure(self._fault)
@@ -56,7 +57,7 @@ class FormatSearch:
         while True:
             network = self._quantizer(self._widths)
             fine_tune(network)
-            verdict = self._judge.verdict(network.layers)
+            verdict = self._trim(network)
             self._fault = self._fault_of(verdict, 1.0)
             if not self._fault_of(verdict, _STD_MARGIN):
                 yield network
@@ -66,6 +67,25 @@ class FormatSearch:
                 break
         if fallback:
             yield fallback
+
+    def _trim(self, network: Quantized) -> Verdict:
+        """Scale all sigmas by the one factor that centres the errors of the standard deviation.
+
+        Rounding adds noise of its own, which sigma should leave room for.
+        """
+        verdict = self._judge.verdict(network.layers)
+        for move in _TRIMS:
+            if verdict.std_error <= self._settings.std_tolerance * _STD_MARGIN / 2:
+                break
+            too_wide = max(verdict.std_errors) + min(verdict.std_errors) > 0
+            factor = 2.0 ** (-move if too_wide else move)
+            network.scale_sigma(factor)
+            trial = self._judge.verdict(network.layers)
+            if trial.std_error < verdict.std_error:
+                verdict = trial
+            else:
+                network.scale_sigma(1 / factor)
+        return verdict
 
     def _failure(self, fault: str) -> CheckError:
         """The error for a `fault` that remains, with the layer that loses most by itself."""

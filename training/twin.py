@@ -67,7 +67,7 @@ class FloatTwin:
 
 
 class QuantizedTwin(nn.Module):
-    """A `Layer` whose means can still learn. It takes and gives the float network's units.
+    """A `Layer` whose mu and sigma can still learn. It takes and gives the float network's units.
 
     It rounds its own input, to multiples of `step`: that is the shift of the layer before it,
     or the preprocessing.
@@ -78,29 +78,32 @@ class QuantizedTwin(nn.Module):
         self.spec, self.step, self.scale = spec, step, step * codes.lsb
         self.out_features = spec.outputs
         levels, mu_step = spec.weight.sigma_levels, codes.lsb * (1 << spec.weight.mu_shift)
-        self._sigma = codes.sigma
+        self._levels = _tensor(levels)
         self._gain, self._bias_sigma = calibrate_bias(
             layer.bias_sigma / self.scale, levels, spec.x.max
         )
-        self._variance = _tensor(levels[self._sigma]).square()
         # The floor keeps the root's gradient finite where a linear sigma is zero.
         self._bias_variance = _tensor(self._gain * levels[self._bias_sigma]).square() + 1e-12
-        # Both parameters count in mu's steps, so that one learning rate suits every layer.
+        # Both means count in mu's steps, so that one learning rate suits every layer.
         self._bias_unit = mu_step / self.scale
         self.mu = nn.Parameter(_tensor(layer.mu / mu_step))
         self.bias_mu = nn.Parameter(_tensor(layer.bias_mu / mu_step))
+        self.log_sigma = nn.Parameter(_tensor(codes.sigma).log())
         self.keep_in_range()
 
     def moments(self, x: Tensor) -> tuple[Tensor, Tensor]:
         codes = _round(x / self.step, self.spec.x)
         mu, bias_mu = self._integers()
         mean = codes @ mu * (1 << self.spec.weight.mu_shift) + bias_mu
-        variance = codes.square() @ self._variance + self._bias_variance
+        free = self.log_sigma.exp()
+        sigma = self._levels.take(self._sigma_codes(free)) + (free - free.detach())
+        variance = codes.square() @ sigma.square() + self._bias_variance
         return mean * self.scale, variance.sqrt() * self.scale
 
     @torch.no_grad()
     def keep_in_range(self) -> None:
-        """A mean beyond its format would get no gradient, and so could never come back."""
+        """A value that strays far beyond its format would be slow to come back."""
+        self.log_sigma.clamp_((self._levels[1] / 4).log(), self._levels[-1].log())
         self.mu.clamp_(self.spec.weight.mu.min, self.spec.weight.mu.max)
 
     def to_golden(self, shift: int) -> Layer:
@@ -109,13 +112,16 @@ class QuantizedTwin(nn.Module):
             self.spec,
             Mapping.default(self.spec),
             mu=mu,
-            sigma=self._sigma,
+            sigma=self._sigma_codes(self.log_sigma.exp()).numpy(),
             bias_mu=self.spec.bias.saturate(bias_mu + ((1 << shift) >> 1)),
             bias_sigma=self._bias_sigma,
             bias_gain=self._gain,
             shift=shift,
             scale=self.scale,
         )
+
+    def _sigma_codes(self, sigma: Tensor) -> Tensor:
+        return torch.bucketize(sigma.detach(), (self._levels[1:] + self._levels[:-1]) / 2)
 
     def _integers(self) -> tuple[Tensor, Tensor]:
         bias_mu = _round(self.bias_mu * self._bias_unit, self.spec.bias)

@@ -5,6 +5,7 @@ hidden: [200, 200]
 training:
   epochs: 30
   batch_size: 256
+  learning_rate: 0.007
   kl_weight: 0.06
   prior_sigma: 0.1
   sparsity: 0.0001  # the hardware skips zeros, and the second layer's inputs would set its pace
@@ -13,4 +14,4 @@ quantization:
   layers:
     - {mu_bits: 4, sigma_bits: 2, sampled_bits: 7, activation_bits: 4}
     - {mu_bits: 4, sigma_bits: 2, sampled_bits: 7, activation_bits: 5}
-    - {mu_bits: 6, sigma_bits: 2, activation_bits: 5}
+    - {mu_bits: 6, sigma_bits: 2, activation_bits: 6}
