@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from ..golden import InputError
+from ..golden.errors import require_range
+from ..golden.formats import MAX_LAYER_WIDTH
 from .recipe import LayerFormat
 
 DEFAULT_MEMORY_BITS = 1_500_000
@@ -20,6 +22,8 @@ def memory_needed(sizes: Sequence[int], stored_bits: Sequence[int]) -> int:
 
 def require_fit(sizes: Sequence[int], formats: Sequence[LayerFormat], memory_bits: int) -> None:
     """Raise `InputError` unless the network fits in the narrowest formats allowed."""
+    for size in sizes:
+        require_range("the number of a layer's inputs or outputs", size, 1, MAX_LAYER_WIDTH)
     bits = [fixed.narrowest.stored_bits for fixed in formats]
     needed = memory_needed(sizes, bits)
     if needed <= memory_bits:

@@ -1,4 +1,4 @@
-"""Gradients of the negative evidence lower bound, written out: autograd takes twice as long.
+"""Gradients of the negative evidence lower bound, written out to spare autograd's overhead.
 
 The loss is `mean(cross entropy + sparsity * sum of hidden activations) + kl_scale * KL`.
 """

@@ -60,4 +60,4 @@ def _moments(column: Floats) -> tuple[float, float]:
         column = column.clip(2 * low - high, 2 * high - low)
         return float(column.mean()), float(column.std())
     # A constant, or a rare flag, which standardizing would make far larger than other columns.
-    return low, np.abs(column - low).max() or abs(low)
+    return float(low), float(np.abs(column - low).max() or abs(low))

@@ -1,0 +1,72 @@
+"""Checking, splitting and scaling data."""
+
+import numpy as np
+import pytest
+
+from bayesrtl.golden import InputError
+from bayesrtl.training import Dataset, fit_preprocessing, load_dataset, load_recipe
+
+X = np.arange(200.0).reshape(100, 2)
+Y = np.arange(100) % 2
+
+
+@pytest.mark.parametrize(
+    ("arrays", "message"),
+    [
+        ((np.where(X == 7, np.nan, X), Y), "x holds NaN or infinity, first in row 3, column 1"),
+        ((X, np.where(Y, np.inf, 0)), "y holds NaN"),
+        ((X, Y * 0), "only one class"),
+        ((X, Y[1:]), "x has 100 rows, but y has 99"),
+        ((X[:0], Y[:0]), "empty"),
+        ((X[:, 0], Y), "one row for each example"),
+        ((X.astype(str), Y), "must hold numbers"),
+        ((X * 0, Y), "are the same"),
+        ((X, np.eye(2)[Y]), "one label a row"),
+        ((X, Y + 0.5), "regression"),
+        ((X, np.arange(100)), "100 classes in 100 rows"),
+        ((X, Y, X), "together"),
+        ((X, Y, X[:, :1], Y), "a row of x_test"),
+        ((X, Y, X, Y + 1), "classes that y lacks: 2"),
+    ],
+)
+def test_bad_data(arrays, message):
+    with pytest.raises(InputError, match=message):
+        Dataset.from_arrays(*arrays)
+
+
+def test_validation_rows_are_held_out_class_by_class():
+    y = np.array(["b"] * 60 + ["c"] * 39 + ["a"])
+    dataset = Dataset.from_arrays(X, y, validation=0.2)
+    train, validation = dataset.train, dataset.validation
+    assert dataset.classes == ("a", "b", "c")
+    assert sorted([*train.x[:, 0], *validation.x[:, 0]]) == X[:, 0].tolist()
+    assert np.abs(np.bincount(validation.y) - [0, 12, 8]).max() <= 1 and 0 in train.y
+    assert [dataset.classes[i] for i in train.y] == y[train.x[:, 0].astype(int) // 2].tolist()
+
+
+def test_a_test_file_replaces_the_test_rows(tmp_path):
+    np.savez(tmp_path / "a.npz", x=X, y=Y, x_test=X, y_test=Y)
+    np.savez(tmp_path / "b.npz", x=X[:3], y=np.ones(3))
+    dataset = load_dataset(load_recipe(tmp_path / "a.npz"), test=tmp_path / "b.npz")
+    assert dataset.test.y.tolist() == [1, 1, 1]
+
+
+def test_the_seed_moves_validation_rows_but_not_test_rows():
+    first, second = (load_dataset(load_recipe("digits", seed=seed)) for seed in (0, 1))
+    assert np.array_equal(first.test.x, second.test.x)
+    assert not np.array_equal(first.validation.x, second.validation.x)
+
+
+def test_sparse_columns_keep_their_zeros():
+    x = np.random.default_rng(0).poisson(0.3, (500, 3)) * [1e-3, 1, 1e4]
+    scaled = fit_preprocessing(x).normalize(x)
+    assert np.array_equal(scaled == 0, x == 0)
+    assert scaled.max(axis=0) == pytest.approx(1, abs=0.3)
+
+
+def test_dense_columns_are_standardized_despite_an_outlier():
+    x = np.random.default_rng(0).normal([5, -1e3, 7], [1e-4, 1e3, 0], (500, 3))
+    x[0, 0] = 1e9
+    scaled = fit_preprocessing(x).normalize(x[1:])
+    assert scaled.mean(axis=0) == pytest.approx(0, abs=0.05)
+    assert scaled.std(axis=0) == pytest.approx([1, 1, 0], abs=0.1)

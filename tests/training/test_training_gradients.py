@@ -1,0 +1,110 @@
+"""The Bayesian layer, and the trainer's own gradients against autograd's."""
+
+from itertools import pairwise
+
+import numpy as np
+import pytest
+import torch
+from torch.distributions import Normal
+from torch.nn.functional import cross_entropy, linear
+
+from bayesrtl.golden import InputError
+from bayesrtl.training import BayesLinear, GaussianPrior, Training, fit, kl_divergence
+from bayesrtl.training.elbo import ElboGradients
+from bayesrtl.training.randomness import Jitter
+from bayesrtl.training.whitening import Whitener
+
+
+@pytest.fixture(autouse=True)
+def seeded():
+    torch.manual_seed(0)
+
+
+def random_layer(inputs, outputs):
+    layer = BayesLinear(inputs, outputs, prior=GaussianPrior(0.7), initial_sigma=0.5).double()
+    for parameter in layer.parameters():
+        parameter.data += 0.3 * torch.randn_like(parameter)
+    return layer
+
+
+def test_outputs_are_distributed_as_with_sampled_weights():
+    layer, x, draws = random_layer(4, 3).requires_grad_(False), torch.randn(4).double(), 50_000
+    weights = Normal(layer.mu, layer.log_sigma.exp()).sample([draws])
+    expected = weights @ x + Normal(layer.bias_mu, layer.bias_log_sigma.exp()).sample([draws])
+    got = layer(x.expand(draws, 4))
+    torch.testing.assert_close(got.mean(0), expected.mean(0), atol=0.03, rtol=0)
+    torch.testing.assert_close(got.std(0), expected.std(0), atol=0, rtol=0.02)
+
+
+def test_kl_is_summed_over_weights_and_biases():
+    layer = random_layer(4, 3)
+    expected = sum(
+        torch.distributions.kl_divergence(Normal(mu, log_sigma.exp()), Normal(0, 0.7)).sum()
+        for mu, log_sigma in ((layer.mu, layer.log_sigma), (layer.bias_mu, layer.bias_log_sigma))
+    )
+    torch.testing.assert_close(kl_divergence(torch.nn.Sequential(layer)), expected)
+
+
+@pytest.mark.parametrize("sizes", [(5, 3), (5, 7, 4, 3)])
+@pytest.mark.parametrize("estimator", ["full", "means"])
+def test_gradients_agree_with_autograd(sizes, estimator):
+    layers = [random_layer(i, o) for i, o in pairwise(sizes)]
+    x, y, draws = torch.randn(6, 5).double(), torch.arange(6) % 3, []
+
+    def normal(*shape):
+        draws.append(torch.randn(shape).double())
+        return draws[-1]
+
+    getattr(ElboGradients(layers, kl_scale=0.02, sparsity=0.1, normal=normal), estimator)(x, y)
+
+    loss = 0.02 * sum(layer.kl() for layer in layers)
+    for layer in layers:
+        if estimator == "full":
+            mean, std = layer.moments(x)
+            x = mean + std * draws.pop(0)
+        else:
+            weight = layer.mu + layer.log_sigma.exp() * draws.pop(0)
+            x = linear(x, weight, layer.bias_mu + layer.bias_log_sigma.exp() * draws.pop(0))
+        if layer is not layers[-1]:
+            x = x.relu()
+            loss = loss + 0.1 * x.sum(1).mean()
+    learned = [
+        parameter
+        for layer in layers
+        for name, parameter in layer.named_parameters()
+        if estimator == "full" or name.endswith("mu")
+    ]
+    expected = torch.autograd.grad(loss + cross_entropy(x, y), learned)
+    torch.testing.assert_close([parameter.grad for parameter in learned], list(expected))
+
+
+@pytest.mark.parametrize("x", [torch.arange(640.0).view(10, 64).sin() + 5, torch.zeros(1, 64)])
+def test_whitening_is_positive_definite(x):
+    whitener, matrix = Whitener(64, torch.Generator().manual_seed(0)), torch.eye(64)
+    whitener.observe(x)
+    whitener.apply(matrix)
+    eigenvalues = torch.linalg.eigvalsh(matrix)
+    assert 0.009 < eigenvalues.min() <= eigenvalues.max() < 1.001
+
+
+def test_jitter_reaches_every_neighbouring_pixel():
+    image = torch.zeros(1, 4, 5)
+    image[0, 1, 2] = 1
+    moved = Jitter(image, 1, torch.Generator().manual_seed(0))(torch.zeros(200, dtype=torch.long))
+    assert moved.sum(1).eq(1).all()
+    assert set(moved.argmax(1).tolist()) == {5 * r + c for r in (0, 1, 2) for c in (1, 2, 3)}
+
+
+def test_sigma_shrinks_only_where_the_data_speaks():
+    y = np.arange(256) % 2
+    x = np.stack([np.random.default_rng(0).normal(y - 0.5, 1), np.zeros(256)], axis=1)
+    settings = Training(epochs=500, kl_weight=1, prior_sigma=1)
+    sigma = fit(x, y, hidden=(), settings=settings)[0].log_sigma.exp()
+    assert sigma[:, 0].max() < 0.25 and sigma[:, 1].min() > 0.8
+
+
+@pytest.mark.parametrize("rate", [1e3, 1e30])
+def test_divergence_is_an_error(rate):
+    x, y = np.random.default_rng(0).normal(size=(64, 4)), np.arange(64) % 2
+    with pytest.raises(InputError, match=r"diverged.*learning_rate"):
+        fit(x, y, hidden=(8,), settings=Training(epochs=20, learning_rate=rate))
