@@ -6,7 +6,7 @@ import re
 import subprocess
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 from importlib.resources import files
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -44,6 +44,8 @@ class Synthesis:
     cells: dict[str, int]
     logic_delay_ns: float
     """The longest path through cells, with no wires."""
+    slowest_path: list[str]
+    """The named nets on that path, from its start."""
     fanout: int
     """The most inputs that one net drives, the clock and the reset aside."""
     yosys: str
@@ -64,25 +66,29 @@ def _fanout(module: dict[str, Any]) -> int:
         for bit in cell["connections"][port]
         if isinstance(bit, int)
     )
-    for name, net in module["netnames"].items():
-        if re.search(r"(^|\.)(a?clk|rst|aresetn)$", name):
-            del loads[net["bits"][0]]
+    for name in module["ports"].keys() & {"clk", "aclk", "rst", "aresetn"}:
+        bits = module["ports"][name]["bits"]
+        inverters = (c["connections"] for c in module["cells"].values() if c["type"] == "INV")
+        for bit in bits + [ports["O"][0] for ports in inverters if ports["I"] == bits]:
+            del loads[bit]
     return max(loads.values(), default=0)
 
 
 def _run(folder: Path, top: str) -> Synthesis:
-    command = [YOSYS.require(), "-q", "-s", "synth.ys"]
+    command = [str(YOSYS.require()), "-q", "-s", "synth.ys"]
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
     if done.returncode:
         raise CheckError(f"Yosys failed: {done.stderr.strip()[-500:]}")
     module = json.loads((folder / "netlist.json").read_bytes())["modules"][top]
     cells = Counter(cell["type"] for cell in module["cells"].values())
     del cells["$scopeinfo"]
-    delay = re.search(r"Latest arrival time .* is (\d+)", (folder / "timing.txt").read_text())
+    timing = (folder / "timing.txt").read_text()
+    delay = re.search(r"Latest arrival time .* is (\d+)", timing)
     if not delay:
         raise CheckError("Yosys found no timing path")
+    path = re.findall(r"(?m)^ +\\(\S+)", timing)[::-1]
     return Synthesis(
-        dict(sorted(cells.items())), int(delay[1]) / 1000, _fanout(module), YOSYS.version()
+        dict(sorted(cells.items())), int(delay[1]) / 1000, path, _fanout(module), YOSYS.version()
     )
 
 
@@ -103,7 +109,11 @@ def run_yosys(contents: Mapping[str, bytes], top: str, *, dsps: bool = True) -> 
     staged = {name: data for name, data in contents.items() if name not in sources}
     staged |= {f"source{i}.v": contents[name] for i, name in enumerate(sources)}
     staged["synth.ys"] = script.encode()
-    cached = cache_folder() / "synthesis" / f"{digest(staged, YOSYS.version())}.json"
+    cached = (
+        cache_folder()
+        / "synthesis"
+        / f"{digest(staged, YOSYS.version(), [field.name for field in fields(Synthesis)])}.json"
+    )
     if not cached.exists():
         with TemporaryDirectory(prefix="bayesrtl-") as folder:
             for name, data in staged.items():

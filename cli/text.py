@@ -96,9 +96,7 @@ def generated(plan: Plan, part: Part, folder: Path, remapped: bool) -> str:
 def verified(result: Verification) -> str:
     count, simulator = len(result.outcomes), result.simulator
     if result.passed:
-        return (
-            f"Verified: the Verilog equals the golden model in all {count} tests, under {simulator}"
-        )
+        return f"Verified: the Verilog equals golden in all {count} tests, under {simulator}"
     failed = sum(outcome.failure is not None for outcome in result.outcomes)
     head = f"NOT verified: {failed} of {count} tests failed under {simulator}"
     return "\n  ".join([head, *result.failures])
@@ -110,5 +108,6 @@ def synthesized(fit: Fit) -> str:
     return (
         f"Synthesized with Yosys {figures.yosys}: {verdict}\n"
         f"{_resources('synthesized', figures.resources, fit.part)}\n\n"
-        f"  Logic delay {figures.logic_delay_ns:.2f} ns, without routing. Largest fan-out {figures.fanout}."
+        f"  Logic delay {figures.logic_delay_ns:.2f} ns, without routing. "
+        f"Largest fan-out {figures.fanout}."
     )

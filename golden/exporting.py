@@ -103,7 +103,8 @@ def memory_files(model: Model, folder: Path | str, formats: Iterable[str] = ()) 
         raise InputError(f"unknown format {min(unknown)!r}: choose from {', '.join(FORMATS)}")
     ours = _listed_files(target)
     wanted |= {path.suffix[1:] for path in ours} & set(FORMATS)
-    contents, memories = {}, []
+    contents: dict[Path, bytes] = {}
+    memories = []
     for image in memory_images(model.network):
         files = {f"{image.layout.name}.{kind}": FORMATS[kind](image) for kind in sorted(wanted)}
         sums = {name: hashlib.sha256(data).hexdigest() for name, data in files.items()}

@@ -62,9 +62,15 @@ class Mac:
         return total
 
     def _dsp_product(self, m: Module, wide: Value, x: Value, name: str) -> Value:
-        cycles = self.latency - 1
-        wide = register(m, wide, f"{name}_a", cycles=cycles)
-        return register(m, wide * register(m, x, f"{name}_b", cycles=cycles), f"{name}_m")
+        a, b = datapath(wide.shape(), f"{name}_a"), datapath(x.shape(), f"{name}_b")
+        product = datapath((a * b).shape(), f"{name}_m")
+        wait = self.latency - DSP_LATENCY
+        m.d.sync += [
+            a.eq(register(m, wide, f"{name}_wide", cycles=wait)),
+            b.eq(register(m, x, f"{name}_narrow", cycles=wait)),
+            product.eq(a * b),
+        ]
+        return product
 
     def in_luts(self, m: Module, weight: Value, x: Value, first: Value, name: str) -> Value:
         product = lut_multiply(m, weight, x, f"{name}_product")

@@ -19,8 +19,8 @@ _RAMB18_SHAPES = ((16384, 1), (8192, 2), (4096, 4), (2048, 9), (1024, 18), (512,
 _RAMB18_COST = 128.5  # in Yosys's memory library, where a multiplexer input costs 0.5
 
 # Control logic, as synthesized.
-_PORTS = Resources(luts=170, flip_flops=290)
-_LAYER_CONTROL = Resources(luts=175, flip_flops=260)
+_PORTS = Resources(luts=100, flip_flops=290)
+_LAYER_CONTROL = Resources(luts=150, flip_flops=260)
 _BUFFER_CONTROL = Resources(luts=105, flip_flops=80)
 _VARYING_BIAS_BITS = 12  # the upper bits of real biases only repeat the sign
 
@@ -72,11 +72,13 @@ def _multiplier(wide: int, narrow: int) -> Resources:
 
 def _sampler(fmt: WeightFormat) -> Resources:
     bits, probit = fmt.sampled.bits, fmt.probit
-    adder = Resources(bits + 1, bits + fmt.mu_bits * (sampler_latency(fmt) - 1))
+    adder = Resources(bits, bits + fmt.mu_bits * (sampler_latency(fmt) - 1))
     if fmt.coding == "pow2":
         magnitude = int(fmt.noise_table.max()).bit_length()
         return adder + Resources(magnitude * _table_luts(fmt.noise_table.size // 2), magnitude + 1)
-    table = Resources(probit.out_bits * _table_luts(1 << probit.in_bits), probit.out_bits)
+    # mu waits for the product in shift-register LUTs.
+    luts = probit.out_bits * _table_luts(1 << probit.in_bits) + fmt.mu_bits
+    table = Resources(luts, probit.out_bits)
     return adder + table + _multiplier(probit.out_bits, fmt.sigma_bits)
 
 

@@ -35,13 +35,15 @@ def datapath(like: Any, name: str) -> Signal:
 def register(m: Module, value: Value, name: str, *, cycles: int = 1, reset: bool = False) -> Value:
     """`value`, `cycles` later. Only control needs `reset`.
 
-    A chain's last stage always has it. That keeps it out of a shift-register LUT, whose output
-    would take half a cycle.
+    The last stage must stay a flip-flop. Synthesis would fold it into a shift-register LUT,
+    whose output takes half a cycle.
     """
     for left in reversed(range(cycles)):
-        resets = reset or (cycles > 1 and not left)
         stage = Signal(
-            value.shape(), name=f"{name}_{left}" if left else name, reset_less=not resets
+            value.shape(),
+            name=f"{name}_{left}" if left else name,
+            reset_less=not reset,
+            attrs={} if left or reset else {"shreg_extract": "no"},
         )
         m.d.sync += stage.eq(value)
         value = stage

@@ -1,16 +1,20 @@
 """Multiplication in LUTs, spelled out so that no tool spends a DSP on it."""
 
-from amaranth import Cat, Const, Module, Mux, Value
+from amaranth import Cat, Module, Mux, Value
 
 from .base import register
 
 _ADDS_A_CYCLE = 2
 
 
-def _add(plain: Value, gated: Value) -> Value:
-    """`plain + gated`, both signed. The carry chain needs one operand as it is, and Yosys is free
-    to pick the gated one, at a LUT more for each bit. Of a subtraction it picks the first."""
-    return (Cat(Const(0), plain).as_signed() - Cat(Const(1), ~gated).as_signed()).shift_right(1)
+def chain_add(plain: Value, gated: Value, carry: Value | int = 0) -> Value:
+    """`plain + gated + carry`, signed, at one LUT a bit with `gated`'s logic inside it.
+
+    The carry chain needs one operand as it is. Of a sum, Yosys may pick the gated one, at a LUT
+    more for each bit; of a difference it picks the first.
+    """
+    low = Value.cast(carry)
+    return (Cat(low, plain).as_signed() - Cat(~low, ~gated).as_signed()).shift_right(1)
 
 
 def lut_latency(narrow_bits: int) -> int:
@@ -23,14 +27,14 @@ def lut_multiply(m: Module, wide: Value, narrow: Value, name: str) -> Value:
     Each bit of `narrow` adds `wide` or not, which is one LUT a bit on a carry chain.
     """
     bits, negative_top = len(narrow), narrow.shape().signed
-    upper, done = Mux(narrow[0], wide, 0), Cat()
+    upper, done, rest = Mux(narrow[0], wide, 0), Cat(), narrow[1:]
     for bit in range(1, bits):
         if bit > 1 and (bit - 1) % _ADDS_A_CYCLE == 0:
             upper = register(m, upper, f"{name}_upper{bit}")
             done = register(m, done, f"{name}_done{bit}")
             wide = register(m, wide, f"{name}_wide{bit}")
-            narrow = register(m, narrow, f"{name}_narrow{bit}")
+            rest = register(m, rest, f"{name}_rest{bit}")
         done, upper = Cat(done, upper[0]), upper.shift_right(1)
-        term = Mux(narrow[bit], wide, 0)
-        upper = upper - term if negative_top and bit == bits - 1 else _add(upper, term)
+        term, rest = Mux(rest[0], wide, 0), rest[1:]
+        upper = upper - term if negative_top and bit == bits - 1 else chain_add(upper, term)
     return register(m, Cat(done, upper).as_signed(), name)

@@ -64,10 +64,11 @@ class PeArray(Block):
     """Each lane sums `x[row] * weights[row * lanes + lane]` over the rows and over time.
 
     `weights` come one cycle after the `x`, `first` and `last` that they belong to, which gives
-    those a cycle to spread over the array. A sum runs from a cycle with `first` to a cycle with `last`, and has at most `mac.terms`
-    cycles with a non-zero x; an idle cycle is one with x zero. `latency` cycles after `last`,
-    the sums leave in lane order, `drain` a cycle, with `valid` high. The next sums run
-    meanwhile, but their `last` must come at least `beats` cycles after this one.
+    those a cycle to spread over the array. A sum runs from a cycle with `first` to a cycle with
+    `last`, and has at most `mac.terms` cycles with a non-zero x; an idle cycle is one with x
+    zero. `latency` cycles after `last`, the sums leave in lane order, `drain` a cycle, with
+    `valid` high. The next sums run meanwhile, but their `last` must come at least `beats`
+    cycles after this one.
     """
 
     def __init__(self, array: ArrayShape) -> None:

@@ -6,7 +6,7 @@ from amaranth.lib.wiring import In, Out
 
 from ..golden import IntFormat, WeightFormat
 from .base import Block, datapath, register, shape, vector
-from .multiply import lut_latency, lut_multiply
+from .multiply import chain_add, lut_latency, lut_multiply
 from .probit import look_up
 
 
@@ -54,7 +54,7 @@ class Sampler(Block):
         minus = register(m, uniform[-1], f"minus{lane}")
         # Inverting and carrying in negates, inside the one adder.
         noise = (magnitude ^ minus.replicate(self.fmt.sampled.bits)).as_signed()
-        return mean + noise + minus
+        return chain_add(mean, noise, minus)
 
     def _linear(self, m: Module, mean: Value, sigma: Value, uniform: Value, lane: int) -> Value:
         probit = self.fmt.probit

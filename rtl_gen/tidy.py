@@ -16,6 +16,18 @@ def _without_aliases(module: str) -> str:
     return "".join(line for line, name in zip(lines, driven, strict=True) if name not in unread)
 
 
+def _with_kept_registers(module: str) -> str:
+    """Yosys ignores Vivado's `shreg_extract`, but honours `keep` on the register's process."""
+    kept = set(
+        re.findall(r'\(\* shreg_extract = "no" \*\)\n +reg (?:signed )?(?:\S+\] )?(\S+)', module)
+    )
+    return re.sub(
+        r"always @\(posedge clk\)\n +(\S+) +<=",
+        lambda match: f"(* keep *) {match[0]}" if match[1] in kept else match[0],
+        module,
+    )
+
+
 def _plain(match: re.Match[str]) -> str:
     """A wire named `a[3]` beside a vector `a` also crashes Yosys's ABC9 pass."""
     name = re.sub(r"^\$auto\$verilog_backend.*\$", "$start", match[1])
@@ -26,4 +38,8 @@ def tidy(verilog: str) -> str:
     verilog = re.sub(r"\A/\*.*?\*/", "", verilog)  # the converter's version would change the bytes
     verilog = re.sub(r"__(?=payload|valid|ready)", "_", verilog)
     modules = re.split(r"(?m)^(?=module )", verilog)
-    return _ESCAPED.sub(_plain, "".join(map(_without_aliases, modules)))
+    verilog = _ESCAPED.sub(
+        _plain, "".join(_with_kept_registers(_without_aliases(m)) for m in modules)
+    )
+    # This register wakes every `always @*` at time 0. In SystemVerilog an initialiser would not.
+    return re.sub(r"reg (tstart\d+) += 0;", r"reg \1;\n  initial \1 = 0;", verilog)

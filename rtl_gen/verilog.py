@@ -45,7 +45,8 @@ def _resource(name: str) -> str:
 
 
 def _file(about: str, body: str) -> str:
-    return Template(_resource("file.v.j2")).render(about=about, body=body.strip()) + "\n"
+    text: str = Template(_resource("file.v.j2")).render(about=about, body=body.strip())
+    return text + "\n"
 
 
 def _convert(block: Block, name: str) -> str:

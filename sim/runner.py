@@ -42,8 +42,7 @@ def simulator_tool(simulator: str) -> Tool:
 
 def _build(sources: Mapping[str, bytes], top: str, simulator: str, waves: bool) -> Path:
     tool, contents = simulator_tool(simulator), dict(sources)
-    # cocotb asks Icarus for SystemVerilog, whose start-up order the Verilog does not assume.
-    arguments = ["-g2005"] if simulator == "icarus" and not waves else []
+    arguments = []
     if simulator == "verilator":
         contents["ports.vlt"] = (
             f'`verilator_config\npublic_flat_rw -module "{top}" -port "*"\n'.encode()

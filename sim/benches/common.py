@@ -25,7 +25,7 @@ def load_job() -> Any:
 
 
 def start_clock(clock: Any) -> None:
-    Clock(clock, PERIOD_NS, unit="ns").start(start_high=False)
+    Clock(clock, PERIOD_NS, unit="ns", impl="gpi").start(start_high=False)
 
 
 def pack(values: Iterable[Any], bits: int) -> int:
@@ -59,7 +59,8 @@ def compare(got: Sequence[int], expected: Ints, axes: Sequence[str], where: str 
 def random_values(rng: np.random.Generator, fmt: IntFormat, shape: Any) -> Ints:
     """Uniform values, with a tenth at either end of the range."""
     values = rng.integers(fmt.min, fmt.max, shape, endpoint=True)
-    return np.where(rng.random(shape) < 0.2, rng.choice([fmt.min, fmt.max], shape), values)
+    ends = rng.choice([fmt.min, fmt.max], shape)
+    return np.asarray(np.where(rng.random(shape) < 0.2, ends, values))
 
 
 def pauses(seed: int, share: float) -> Iterator[bool]:

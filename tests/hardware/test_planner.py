@@ -1,0 +1,93 @@
+import re
+
+import numpy as np
+import pytest
+from factories import random_model, sparse
+
+from bayesrtl import boards
+from bayesrtl.boards import PARTS, find_part
+from bayesrtl.golden import InputError, IntFormat, load_model, save_model
+from bayesrtl.rtl_gen import Part, Resources, generate, plan
+from bayesrtl.sim import RtlBackend
+
+
+def test_estimates_hold_in_simulation_and_synthesis(tmp_path):
+    part = Part("small", Resources(luts=3600, flip_flops=7200, dsps=6, ramb36=4))
+    save_model(random_model([300, 22, 5], density=0.25), tmp_path)
+    planned = generate(tmp_path, part, name="my_core")
+    assert [k.mapping for k in load_model(tmp_path).network.layers] == planned.mappings
+
+    backend = RtlBackend(tmp_path)
+    x = sparse(np.random.default_rng(5), IntFormat(5), (200, 300), 0.25)
+    run = backend.run(x)
+    assert np.array_equal(run.outputs, backend.model.network.run(x))
+    assert planned.speed.cycles_per_pass == pytest.approx(run.cycles / 2000, rel=0.05)
+    alone = np.mean([backend.run(row[None]).cycles for row in x[:30]])
+    assert planned.speed.latency == pytest.approx(alone, rel=0.05)
+
+    fit = boards.synth(tmp_path)
+    used = fit.synthesis.resources
+    assert fit.fits
+    assert planned.resources.luts == pytest.approx(used.luts, rel=0.15)
+    assert planned.resources.dsps == used.dsps == 6
+    assert planned.resources.ramb36 >= used.ramb36 > 0
+    assert 2 < fit.synthesis.logic_delay_ns <= 3
+    assert not boards.Fit(Part("less", Resources(3600, 7200, 5, 4)), fit.synthesis).fits
+
+
+def test_sparser_data_and_larger_parts_run_faster():
+    sparse_model, dense_model = (random_model([400, 100, 10], density=d) for d in (0.2, 0.9))
+    cycles = [
+        plan(model, PARTS[part]).speed.cycles_per_pass
+        for model, part in (
+            (sparse_model, "xc7a100t"),
+            (dense_model, "xc7a100t"),
+            (dense_model, "xc7a12t"),
+        )
+    ]
+    assert cycles[0] < cycles[1] < cycles[2]
+
+
+def test_a_model_that_cannot_fit_is_refused_with_what_would(tmp_path):
+    model, part = random_model([784, 200, 10]), PARTS["xc7a12t"]
+    save_model(model, tmp_path)
+    with pytest.raises(InputError, match=r"needs [\d.]+ RAMB36 where 20 are available") as refusal:
+        generate(tmp_path, part, others=PARTS.values())
+    assert not (tmp_path / "rtl").exists()
+    larger, hidden = re.search(
+        r"fit the (\w+)\. Hidden sizes of (\d+)", str(refusal.value)
+    ).groups()
+    assert plan(model, PARTS[larger]).resources.ramb36 <= PARTS[larger].resources.ramb36
+    assert plan(random_model([784, int(hidden), 10]), part).resources.ramb36 > 15
+
+
+def test_generating_is_repeatable_and_spares_the_users_files(tmp_path):
+    save_model(random_model([6, 4, 2]), tmp_path)
+    generate(tmp_path, find_part(), name="old")
+    (tmp_path / "rtl/mine.v").write_text("module mine; endmodule")
+    generate(tmp_path, find_part())
+    files = {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
+    assert not list(tmp_path.glob("rtl/old*")) and tmp_path / "rtl/mine.v" in files
+    assert not any(b".py" in data or bytes(tmp_path) in data for data in files.values())
+    generate(tmp_path, find_part())
+    assert all(path.read_bytes() == data for path, data in files.items())
+    with pytest.raises(InputError, match=r"mine\.v exists"):
+        generate(tmp_path, find_part(), name="mine")
+
+
+@pytest.mark.parametrize("name", ["module", "1a", "a b", "a;//", ""])
+def test_a_top_name_must_be_an_identifier(tmp_path, name):
+    with pytest.raises(InputError, match="cannot name a Verilog module"):
+        generate(tmp_path, find_part(), name=name)
+
+
+def test_parts_are_found_by_board_or_by_full_name():
+    assert find_part().name == find_part(part="XC7A35TICSG324-1L").name == "xc7a35t"
+    assert find_part(board="nexys4-ddr").resources.dsps == 240
+    for options in (
+        {"board": "zed"},
+        {"part": "xc7z020"},
+        {"board": "nexys4-ddr", "part": "xc7a35t"},
+    ):
+        with pytest.raises(InputError):
+            find_part(**options)

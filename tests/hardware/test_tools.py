@@ -1,0 +1,20 @@
+import pytest
+
+from bayesrtl.boards.tools import VERILATOR
+from bayesrtl.golden import InputError
+
+
+@pytest.mark.parametrize(
+    ("version", "usable"), [("5.006", False), ("5.036", True), ("6.002", True)]
+)
+def test_a_tool_on_the_path_is_used_only_if_new_enough(tmp_path, monkeypatch, version, usable):
+    program = tmp_path / "verilator"
+    program.write_text(f"#!/bin/sh\necho Verilator {version} 2023-01-22\n")
+    program.chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setenv("BAYESRTL_CACHE", str(tmp_path / "cache"))
+    if usable:
+        assert VERILATOR.require() == program
+    else:
+        with pytest.raises(InputError, match="run `bayesrtl tools install`"):
+            VERILATOR.require()

@@ -1,0 +1,95 @@
+"""Each fault must be found by simulation, whatever the comparison of files says."""
+
+import re
+import shutil
+from dataclasses import replace
+
+import pytest
+from factories import project_for, random_model
+
+from bayesrtl.golden import CheckError, InputError, Mapping, save_model
+from bayesrtl.sim import RtlBackend, verify
+
+DEAD = 2
+
+
+@pytest.fixture(scope="module")
+def original(tmp_path_factory):
+    """Hidden neuron `DEAD` never fires, so no input of the core reads its weights in layer 1."""
+    model = random_model([5, 4, 2], [Mapping(2), Mapping(2)])
+    first, second = model.network.layers
+    bias = first.bias_mu.copy()
+    bias[DEAD] = first.spec.bias.min
+    network = replace(model.network, layers=(replace(first, bias_mu=bias), second))
+    folder = tmp_path_factory.mktemp("original")
+    return project_for(replace(model, network=network), folder, dsp_share=1).folder
+
+
+@pytest.fixture
+def folder(original, tmp_path):
+    return shutil.copytree(original, tmp_path / "copy")
+
+
+def simulated_failures(folder):
+    return {o.name: o.failure for o in verify(folder, inputs=2).outcomes if o.failure}
+
+
+def test_the_original_passes(folder):
+    assert verify(folder).passed
+
+
+@pytest.mark.parametrize(
+    ("name", "address", "bit", "test"),
+    [
+        ("layer0_weights0", 7, 0, "layer0.every_word"),  # the lowest bit of a mu
+        ("layer0_weights0", 5, 4, "layer0.every_word"),  # a bias's sigma
+        ("layer1_weights0", DEAD, 10, "layer1.every_word"),  # a sigma behind the dead neuron
+        ("layer0_bias", DEAD, 0, "layer0.every_word"),  # hidden by the ReLU
+        ("layer0_scale", 0, 5, "core.typical_inputs"),
+        ("live_outputs", 0, 0, "core.typical_inputs"),
+    ],
+)
+def test_one_changed_bit_of_a_memory_is_found(folder, name, address, bit, test):
+    path = folder / "mem" / f"{name}.mem"
+    words = path.read_text().split()
+    words[address] = f"{int(words[address], 16) ^ 1 << bit:x}"
+    path.write_text("\n".join(words))
+    assert test in simulated_failures(folder)
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "message"),
+    [
+        (
+            "_layer0",
+            r"(oldest) \+ ",
+            r"\1 - ",
+            r"input 0, sample 0, output \d: the Verilog gave -?\d+, golden -?\d+",
+        ),
+        ("_layer1", r"(_a\)) \* ", r"\1 + ", "the Verilog gave"),
+        ("", r"(tlast) != ", r"\1 == ", "error flag"),
+        ("", r"(assign m_axis_tdata = )", r"\1 1'bx ^ ", "m_axis_tdata is [01]*X"),
+    ],
+)
+def test_one_changed_operator_is_found(folder, file, old, new, message):
+    path = folder / "rtl" / f"bayesrtl_core{file}.v"
+    text, changed = re.subn(old, new, path.read_text(), count=1)
+    assert changed
+    path.write_text(text)
+    assert re.search(message, simulated_failures(folder)["core.typical_inputs"])
+
+
+def test_verilog_that_does_not_compile_fails_the_check(folder):
+    (folder / "rtl/bayesrtl_core_layer1.v").write_text("module")
+    with pytest.raises(CheckError, match="cannot compile"):
+        verify(folder)
+
+
+def test_stale_files_are_refused(folder):
+    save_model(random_model([5, 4, 2], [Mapping(2), Mapping(2)], seed=1), folder)
+    assert not verify(folder, inputs=1).passed
+    with pytest.raises(InputError, match="does not hold this model's values"):
+        RtlBackend(folder)
+    save_model(random_model([5, 3, 2]), folder)
+    with pytest.raises(InputError, match="made for another model"):
+        verify(folder)
