@@ -68,8 +68,8 @@ def quantize(
     judge = Judge(quantizer.float_layers, held, dataset.validation.y, x, generator)
     typical = dataset.train.x[sample[:_ACTIVITY_ROWS].numpy()]
     steps = int(np.clip(len(x) // 30, 200, 2000)) if settings.steps is None else settings.steps
-    if len(x) < _CALIBRATION_ROWS:  # too few to fine-tune on
-        x = torch.cat([x, blends(x, _CALIBRATION_ROWS - len(x), generator)])
+    # Blends show fine-tuning where the float network is unsure, which its own rows hardly do.
+    x = torch.cat([x, blends(x, max(_CALIBRATION_ROWS - len(x), len(x) // 4), generator)])
 
     def tune(candidate: Quantized) -> None:
         teacher = quantizer.float_layers

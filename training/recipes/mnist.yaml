@@ -6,9 +6,9 @@ training:
   epochs: 30
   batch_size: 256
   learning_rate: 0.007
-  kl_weight: 0.06
-  prior_sigma: 0.1
-  sparsity: 0.0001  # the hardware skips zeros, and the second layer's inputs would set its pace
+  kl_weight: 0.05
+  prior_sigma: 0.25  # wide, so that pixels which digits leave dark make the network unsure
+  sparsity: 0.00006  # the hardware skips zeros, and the second layer's inputs would set its pace
   jitter: 1
 quantization:
   layers:
