@@ -42,8 +42,8 @@ class Synthesis:
     """Synthesized figures: nothing is placed or routed."""
 
     cells: dict[str, int]
-    logic_delay_ns: float
-    """The longest path through cells, with no wires."""
+    logic_delay_ns: float | None
+    """The longest path through cells, with no wires. None if Yosys times none of the cells."""
     slowest_path: list[str]
     """The named nets on that path, from its start."""
     fanout: int
@@ -84,11 +84,10 @@ def _run(folder: Path, top: str) -> Synthesis:
     del cells["$scopeinfo"]
     timing = (folder / "timing.txt").read_text()
     delay = re.search(r"Latest arrival time .* is (\d+)", timing)
-    if not delay:
-        raise CheckError("Yosys found no timing path")
     path = re.findall(r"(?m)^ +\\(\S+)", timing)[::-1]
+    nanoseconds = int(delay[1]) / 1000 if delay else None
     return Synthesis(
-        dict(sorted(cells.items())), int(delay[1]) / 1000, path, _fanout(module), YOSYS.version()
+        dict(sorted(cells.items())), nanoseconds, path, _fanout(module), YOSYS.version()
     )
 
 

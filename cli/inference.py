@@ -5,8 +5,7 @@ from typing import Any
 
 from .. import golden, training
 from ..golden.aliases import Progress
-from ..golden.files import require_writable
-from ..golden.prediction import CSV_MARK
+from ..golden.table import check_table_path
 from .session import Result
 
 
@@ -18,22 +17,28 @@ def export(folder: Path, format: str) -> Result:
 def predict(
     folder: Path, inputs: Path, out: Path, name: str, samples: int, seed: int, progress: Progress
 ) -> Result:
-    require_writable(out, CSV_MARK)
+    check_table_path(out)
     fields: dict[str, Any] = {"out": out, "backend": name, "samples": samples, "seed": seed}
+    raw = training.read_inputs(inputs)
     if name == "rtl":
         from ..sim import RtlBackend
 
         rtl = RtlBackend(folder, progress=progress)
-        prediction = rtl.predict(training.read_inputs(inputs), samples=samples, seed=seed)
+        model, prediction = rtl.model, rtl.predict(raw, samples=samples, seed=seed)
         fields["cycles"] = rtl.cycles
     else:
-        kind = golden.GoldenBackend if name == "golden" else golden.FloatBackend
-        prediction = kind(golden.load_model(folder)).predict(
-            training.read_inputs(inputs), samples=samples, seed=seed, progress=progress
-        )
+        model = golden.load_model(folder)
+        backend = golden.GoldenBackend(model) if name == "golden" else golden.FloatBackend(model)
+        prediction = backend.predict(raw, samples=samples, seed=seed, progress=progress)
     prediction.write_csv(out)
-    count = fields["inputs"] = len(prediction.probabilities)
-    text = f"Wrote {count:,} predictions of {samples} samples to {out}"
+    far = model.preprocessing.far_outside(raw, model.network.layers[0].spec.x)
+    fields |= {"inputs": len(prediction), "far_outside": len(far)}
+    text = f"Wrote {len(prediction):,} predictions of {samples} samples to {out}"
     if cycles := fields.get("cycles"):
-        text += f"\n  Simulated cycles: {cycles:,}, or {cycles / count / samples:,.1f} a pass"
+        text += f"\n  Simulated cycles: {cycles:,}, or {cycles / len(raw) / samples:,.1f} a pass"
+    if len(far):
+        text += (
+            f"\n  {len(far):,} inputs, from input {far[0]} on, lie far outside the training range. "
+            "The core clips them, so do not trust their predictions."
+        )
     return Result("predict", fields, text)

@@ -2,6 +2,7 @@
 
 import typer
 
+from . import cores
 from . import options as o
 
 app = typer.Typer(
@@ -14,6 +15,7 @@ app = typer.Typer(
 )
 tools = typer.Typer(help="The simulators and Yosys.", no_args_is_help=True)
 app.add_typer(tools, name="tools")
+app.add_typer(cores.app, name="core")
 
 _TOP = "bayesrtl_core"
 
@@ -104,7 +106,7 @@ def verify(
     waves: o.Waves = False,
     json: o.Json = False,
 ) -> None:
-    """Run the cocotb regression on the Verilog and memories in DIR."""
+    """Run the cocotb regression on the Verilog and memories in DIR, or on a block's FILE.v."""
     from . import steps
     from .session import Session
 

@@ -87,8 +87,9 @@ def generated(plan: Plan, part: Part, folder: Path, remapped: bool) -> str:
     return (
         f"Generated {folder / 'rtl'} and {folder / 'mem'}\n{layers}\n\n"
         f"{_resources('estimated', plan.resources, part)}\n\n"
-        f"  Estimated cycles: {speed.cycles_per_pass:,.0f} a pass ({speed.dense_cycles_per_pass:,.0f} "
-        f"with no zeros); {speed.latency:,.0f} for one prediction of {speed.samples} samples."
+        f"  Estimated cycles: {speed.cycles_per_pass:,.0f} a pass "
+        f"({speed.dense_cycles_per_pass:,.0f} with no zeros); "
+        f"{speed.latency:,.0f} for one prediction of {speed.samples} samples."
         + (note if remapped else "")
     )
 

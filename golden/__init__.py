@@ -1,6 +1,7 @@
 """The numbers: formats, noise, bit-exact inference, memory images and the saved model."""
 
 from .backends import Backend, FloatBackend, GoldenBackend
+from .central_limit import CentralLimit
 from .errors import CheckError, InputError
 from .exporting import export
 from .formats import IntFormat, LayerSpec, WeightFormat
@@ -10,14 +11,17 @@ from .mapping import Mapping
 from .mixer import Keys
 from .model import Model
 from .network import Network
+from .noise_check import check_noise
 from .posterior import FloatLayer
 from .prediction import Prediction
 from .preprocessing import Preprocessing
 from .probit import Probit
+from .regression import Regression, Targets
 from .storage import load_model, save_model
 
 __all__ = [
     "Backend",
+    "CentralLimit",
     "CheckError",
     "FloatBackend",
     "FloatLayer",
@@ -35,7 +39,10 @@ __all__ = [
     "Prediction",
     "Preprocessing",
     "Probit",
+    "Regression",
+    "Targets",
     "WeightFormat",
+    "check_noise",
     "export",
     "load_model",
     "save_model",

@@ -1,6 +1,7 @@
 """`predict`, the same on every backend."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,6 +12,7 @@ from .model import Model
 from .network import check_run
 from .posterior import sample_outputs
 from .prediction import Prediction
+from .regression import Regression
 
 _VALUES_AT_ONCE = 1 << 23
 
@@ -23,7 +25,7 @@ class Backend(ABC):
 
     @abstractmethod
     def outputs(self, raw: ArrayLike, *, samples: int, seed: int, first: int = 0) -> Floats:
-        """Logits `[input, sample, class]` of raw inputs, whose rows count from `first`."""
+        """The network's outputs `[input, sample, output]` for raw inputs numbered from `first`."""
 
     def rows_at_once(self, samples: int) -> int:
         """How many inputs `predict` hands to `outputs` in one call."""
@@ -38,19 +40,23 @@ class Backend(ABC):
         seed: int = 0,
         first: int = 0,
         progress: Progress = no_progress,
-    ) -> Prediction:
+    ) -> Prediction | Regression:
         """Predictions for raw inputs, one a row. Rows are numbered from `first` for the noise."""
         rows = self.model.preprocessing.rows(raw)
         if not len(rows):
             raise InputError("there are no inputs to predict")
         check_run(len(rows), samples, seed, first)
-        size, parts = self.rows_at_once(samples), []
-        for start in range(0, len(rows), size):
-            chunk = rows[start : start + size]
-            outputs = self.outputs(chunk, samples=samples, seed=seed, first=first + start)
-            parts.append(Prediction.from_logits(self.model.classes, outputs))
-            progress("Predicting", start + len(chunk), len(rows))
-        return Prediction.join(parts)
+        model, size = self.model, self.rows_at_once(samples)
+
+        def chunks() -> Iterator[Floats]:
+            for start in range(0, len(rows), size):
+                chunk = rows[start : start + size]
+                yield self.outputs(chunk, samples=samples, seed=seed, first=first + start)
+                progress("Predicting", start + len(chunk), len(rows))
+
+        if targets := model.targets:
+            return Regression.join([Regression.from_outputs(targets, each) for each in chunks()])
+        return Prediction.join([Prediction.from_logits(model.classes, each) for each in chunks()])
 
 
 class GoldenBackend(Backend):

@@ -50,6 +50,19 @@ FORMATS: dict[str, Callable[[MemoryImage], bytes]] = {
 }
 
 
+def _describe_output(model: Model) -> dict[str, Any]:
+    scale, targets = model.network.layers[-1].output_scale, model.targets
+    if targets is None:
+        return {"formula": "logit = word * scale", "classes": model.classes, "scale": scale}
+    return {
+        "formula": "target = word * scale + offset",
+        "targets": targets.names,
+        "scale": (targets.scale * scale).tolist(),
+        "offset": targets.offset.tolist(),
+        "noise_std": targets.noise_std.tolist(),
+    }
+
+
 def _describe(model: Model, memories: list[dict[str, Any]]) -> dict[str, Any]:
     preprocessing, layers = model.preprocessing, model.network.layers
     return {
@@ -68,7 +81,7 @@ def _describe(model: Model, memories: list[dict[str, Any]]) -> dict[str, Any]:
                 layers, [preprocessing.step, *(k.output_scale for k in layers)], strict=False
             )
         ],
-        "output": {"classes": model.classes, "scale": layers[-1].output_scale},
+        "output": _describe_output(model),
         "input": {
             "formula": "clip(floor((raw - offset) / scale / step + 0.5), min, max)",
             "shape": preprocessing.shape,

@@ -1,21 +1,22 @@
 """Writing outputs: whole or not at all, and never over somebody else's file."""
 
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from .errors import InputError
 
-_HEAD_BYTES = 256
+_HEAD_BYTES = 1024
 
 
 def is_ours(path: Path, mark: bytes) -> bool:
-    """Whether the file has `mark` near its start, as all that we write of its kind do."""
+    """Whether the pattern `mark` is found near the file's start, as in all ours of its kind."""
     if not path.is_file():
         return False
     with path.open("rb") as file:
-        return mark in file.read(_HEAD_BYTES)
+        return re.search(mark, file.read(_HEAD_BYTES)) is not None
 
 
 def _not_ours(path: Path) -> InputError:

@@ -12,6 +12,7 @@ from .mapping import MAX_ROWS, Mapping
 from .network import Network
 from .posterior import FloatLayer
 from .preprocessing import Preprocessing
+from .regression import Targets
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,15 +23,19 @@ class Model:
     posterior: tuple[FloatLayer, ...]
     preprocessing: Preprocessing
     classes: tuple[str, ...]
+    """Empty for a regression."""
     activity: Ints
     """`Network.activity` on a sample of the training data."""
     quality: dict[str, dict[str, float]] = field(default_factory=dict)
     """Figures measured in training, by data split and then by name."""
+    targets: Targets | None = None
+    """None for a classifier."""
 
     def __post_init__(self) -> None:
         network = self.network
-        if len(self.classes) != network.live or len(set(self.classes)) != network.live:
-            raise InputError(f"{network.live} outputs need as many distinct class names")
+        names = self.classes + (self.targets.names if self.targets else ())
+        if len(names) != network.live or len(set(names)) != network.live:
+            raise InputError(f"{network.live} outputs need as many distinct classes or targets")
         if len(self.preprocessing.offset) != network.inputs:
             raise InputError(f"the preprocessing must give {network.inputs} values")
         if [k.mu.shape for k in self.posterior] != [k.mu.shape for k in network.layers]:
@@ -43,7 +48,7 @@ class Model:
         return self.preprocessing.quantize(raw, self.network.layers[0].spec.x)
 
     def decode(self, outputs: Ints) -> Floats:
-        """The core's outputs as logits."""
+        """The core's outputs as the float network's: logits, or standardised targets."""
         return outputs.astype(np.float64) * self.network.layers[-1].output_scale
 
     def remap(self, mappings: Sequence[Mapping]) -> "Model":

@@ -1,7 +1,5 @@
 """Sampled logits to a class and to how sure it is."""
 
-import csv
-import io
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,19 +7,13 @@ from pathlib import Path
 import numpy as np
 
 from .aliases import Floats, Ints
-from .files import write_file
+from .table import write_table
 
 _COLUMNS = ("prediction", "confidence", "entropy", "mutual_information")
 
 
 def _entropy(p: Floats) -> Floats:
     return np.asarray(0.0 - np.sum(p * np.log(np.where(p > 0, p, 1)), axis=-1))
-
-
-def _as_text(name: str) -> str:
-    """A leading quote stops a spreadsheet from running a class name as a formula."""
-    number = name[1:].replace(".", "", 1).isdigit() and name[0] in "+-"
-    return f"'{name}" if name.startswith(tuple("=+-@\t\r")) and not number else name
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +41,9 @@ class Prediction:
             np.concatenate([part.probabilities for part in parts]),
             np.concatenate([part.mutual_information for part in parts]),
         )
+
+    def __len__(self) -> int:
+        return len(self.probabilities)
 
     @property
     def index(self) -> Ints:
@@ -78,17 +73,8 @@ class Prediction:
 
     def write_csv(self, path: Path | str) -> None:
         """Write the table. An existing file is replaced only if it is such a table."""
-        text = io.StringIO()
-        writer = csv.writer(text, lineterminator="\n")
-        writer.writerow([*_COLUMNS, *(f"p_{name}" for name in self.classes)])
         numbers = np.column_stack(
             [self.confidence, self.entropy, self.mutual_information, self.probabilities]
         )
-        writer.writerows(
-            [_as_text(label), *(f"{value:.6g}" for value in row)]
-            for label, row in zip(self.labels, numbers.tolist(), strict=True)
-        )
-        write_file(Path(path), text.getvalue().encode(), mark=CSV_MARK)
-
-
-CSV_MARK = ",".join(_COLUMNS).encode()
+        rows = ([label, *row] for label, row in zip(self.labels, numbers.tolist(), strict=True))
+        write_table(path, [*_COLUMNS, *(f"p_{name}" for name in self.classes)], rows, digits=6)

@@ -10,6 +10,8 @@ from .aliases import Floats, Ints
 from .errors import InputError
 from .formats import IntFormat
 
+_ROWS_AT_ONCE = 1024
+
 
 @dataclass(frozen=True, eq=False)
 class Preprocessing:
@@ -47,7 +49,16 @@ class Preprocessing:
     def normalize(self, raw: ArrayLike) -> Floats:
         return np.asarray((self.rows(raw).astype(np.float64) - self.offset) / self.scale)
 
+    def _codes(self, raw: ArrayLike) -> Floats:
+        return np.floor(self.normalize(raw) / self.step + 0.5)
+
     def quantize(self, raw: ArrayLike, fmt: IntFormat) -> Ints:
         """Round half up, and saturate."""
-        codes = np.floor(self.normalize(raw) / self.step + 0.5)
-        return np.asarray(np.clip(codes, fmt.min, fmt.max).astype(np.int32))
+        return np.asarray(np.clip(self._codes(raw), fmt.min, fmt.max).astype(np.int32))
+
+    def far_outside(self, raw: ArrayLike, fmt: IntFormat) -> Ints:
+        """The rows with a value that saturates by more than half of `fmt`'s whole range."""
+        rows, margin, size = self.rows(raw), (fmt.max - fmt.min) / 2, _ROWS_AT_ONCE
+        chunks = (self._codes(rows[start : start + size]) for start in range(0, len(rows), size))
+        far = [((c < fmt.min - margin) | (c > fmt.max + margin)).any(axis=1) for c in chunks]
+        return np.flatnonzero(np.concatenate(far))

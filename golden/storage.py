@@ -19,13 +19,15 @@ from .network import Network
 from .posterior import FloatLayer
 from .preprocessing import Preprocessing
 from .probit import Probit
+from .regression import Targets
 
 FORMAT_VERSION = 1
 MODEL_FILE = "model.safetensors"
 
 _KEY = "bayesrtl"
-_MARK = b'{"__metadata__":{"bayesrtl":'
+_MARK = rb'\{"__metadata__":\{"bayesrtl":'
 _ARRAYS = ("mu", "sigma", "bias_mu", "bias_sigma")
+_TARGETS = ("offset", "scale", "noise_std")
 _STORED_AS = (np.int16, np.uint8, np.int64, np.uint8)
 
 
@@ -48,6 +50,8 @@ def save_model(model: Model, folder: Path | str) -> None:
         "scale": model.preprocessing.scale.astype(np.float64),
         "activity": model.activity.astype(np.uint16),
     }
+    if model.targets:
+        arrays |= {f"targets.{k}": getattr(model.targets, k).astype(np.float64) for k in _TARGETS}
     layers = []
     for index, (layer, real) in enumerate(zip(model.network.layers, model.posterior, strict=True)):
         for name, dtype in zip(_ARRAYS, _STORED_AS, strict=True):
@@ -69,6 +73,7 @@ def save_model(model: Model, folder: Path | str) -> None:
         "input_shape": model.preprocessing.shape,
         "input_step": float(model.preprocessing.step),
         "classes": model.classes,
+        "targets": model.targets and model.targets.names,
         "quality": model.quality,
     }
     contiguous = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
@@ -109,7 +114,11 @@ def _assemble(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Model:
     preprocessing = Preprocessing(
         tuple(header["input_shape"]), arrays["offset"], arrays["scale"], header["input_step"]
     )
-    classes = tuple(header["classes"])
-    network = Network(tuple(layers), len(classes))
+    classes, targets = tuple(header["classes"]), None
+    if names := header.get("targets"):
+        targets = Targets(tuple(names), *(arrays[f"targets.{name}"] for name in _TARGETS))
+    network = Network(tuple(layers), len(names or classes))
     activity = arrays["activity"].astype(np.int64)
-    return Model(network, tuple(posterior), preprocessing, classes, activity, header["quality"])
+    return Model(
+        network, tuple(posterior), preprocessing, classes, activity, header["quality"], targets
+    )

@@ -1,9 +1,11 @@
 """A golden network in, Verilog out. The blocks are ordinary Amaranth components."""
 
 from .accumulators import Mac
+from .central_limit import CentralLimitCounter
 from .core import Core
 from .design import CoreDesign, LayerDesign
 from .generation import generate
+from .generators import UniformGenerator, WeightGenerator
 from .layer import DenseLayer
 from .lfsr import LeapLfsr
 from .noise import Noise
@@ -13,10 +15,12 @@ from .probit import ProbitTable
 from .project import Project, open_project, write_project
 from .resources import Part, Resources
 from .sampler import Sampler
-from .verilog import block_verilog, core_verilog, support_verilog
+from .standalone import standalone_verilog, write_core
+from .verilog import block_verilog, core_verilog
 
 __all__ = [
     "ArrayShape",
+    "CentralLimitCounter",
     "Core",
     "CoreDesign",
     "DenseLayer",
@@ -31,11 +35,14 @@ __all__ = [
     "Project",
     "Resources",
     "Sampler",
+    "UniformGenerator",
+    "WeightGenerator",
     "block_verilog",
     "core_verilog",
     "generate",
     "open_project",
     "plan",
-    "support_verilog",
+    "standalone_verilog",
+    "write_core",
     "write_project",
 ]

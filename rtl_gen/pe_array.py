@@ -65,7 +65,7 @@ class PeArray(Block):
 
     `weights` come one cycle after the `x`, `first` and `last` that they belong to, which gives
     those a cycle to spread over the array. A sum runs from a cycle with `first` to a cycle with
-    `last`, and has at most `mac.terms` cycles with a non-zero x; an idle cycle is one with x
+    `last`, and has at most `terms` cycles with a non-zero x; an idle cycle is one with x
     zero. `latency` cycles after `last`, the sums leave in lane order, `drain` a cycle, with
     `valid` high. The next sums run meanwhile, but their `last` must come at least `beats`
     cycles after this one.

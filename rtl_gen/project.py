@@ -10,7 +10,7 @@ from ..golden.files import FileSet, is_ours
 from .base import TOP
 from .design import CoreDesign
 from .resources import Part, Resources
-from .verilog import MARK, check_name, core_verilog
+from .verilog import check_name, core_verilog, mark
 
 _DESIGN_FILE = "design.json"
 _DESIGN_MARK = b'"generator": "bayesrtl"'
@@ -53,7 +53,7 @@ def write_project(
     record = {"generator": "bayesrtl", "top": name, "part": asdict(part), **asdict(design)}
     contents = {rtl / file: text.encode() for file, text in core_verilog(design, name).items()}
     contents[rtl / _DESIGN_FILE] = json.dumps(record, indent=1).encode() + b"\n"
-    ours = {path for path in rtl.glob("*.v") if is_ours(path, MARK)}
+    ours = {path for path in rtl.glob("*.v") if is_ours(path, mark("generate"))}
     ours |= {path for path in rtl.glob(_DESIGN_FILE) if is_ours(path, _DESIGN_MARK)}
     (FileSet(contents, ours) | memories).write()
     save_model(model, folder)

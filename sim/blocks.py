@@ -1,31 +1,42 @@
 """Checking one block's Verilog by itself."""
 
+from pathlib import Path
+
+from .. import rtl_gen
 from ..golden import InputError
-from ..rtl_gen import LeapLfsr, PeArray, ProbitTable, Sampler, block_verilog, support_verilog
 from ..rtl_gen.base import Block
 from .runner import Outcome, run_bench
 
 
 def _bench(block: Block) -> tuple[str, object]:
     match block:
-        case LeapLfsr():
+        case rtl_gen.LeapLfsr():
             return "lfsr", block.lfsr
-        case ProbitTable():
+        case rtl_gen.ProbitTable():
             return "probit", block.probit
-        case Sampler():
+        case rtl_gen.Sampler():
             return "sampler", (block.fmt, block.lanes)
-        case PeArray():
+        case rtl_gen.PeArray():
             return "pe_array", block.array
+        case rtl_gen.UniformGenerator():
+            return "generator", (block.source, None)
+        case rtl_gen.WeightGenerator():
+            return "generator", (block.source, block.fmt)
+        case rtl_gen.CentralLimitCounter():
+            return "central_limit", block.generator
     raise InputError(f"there is no bench for a {type(block).__name__}")
 
 
 def verify_block(
-    block: Block, *, simulator: str = "icarus", verilog: str | None = None
+    block: Block,
+    *,
+    simulator: str = "icarus",
+    verilog: str | None = None,
+    name: str = "block",
+    waves: Path | None = None,
 ) -> list[Outcome]:
-    """Run the block's cocotb bench on its Verilog, or on `verilog`, whose module is `block`."""
+    """Run the block's cocotb bench on its Verilog, or on module `name` of `verilog`."""
     bench, parameters = _bench(block)
-    texts = {"block.v": verilog or block_verilog(block, "block"), **support_verilog()}
-    sources = {name: text.encode() for name, text in texts.items()}
-    return run_bench(
-        bench, (parameters, block.latency), sources=sources, top="block", simulator=simulator
-    )
+    sources = {"block.v": (verilog or rtl_gen.block_verilog(block, name)).encode()}
+    job = parameters, block.latency
+    return run_bench(bench, job, sources=sources, top=name, simulator=simulator, waves=waves)

@@ -27,6 +27,8 @@ int main(int argc, char** argv) {
     std::vector<uint8_t> frame(argument(5));
 
     VerilatedContext context;
+    context.randReset(2);  // what has no initial value starts as noise, not as zero
+    context.randSeed(1);
     Vcore core(&context);
     core.seed = argument(1);
     core.samples = argument(2);

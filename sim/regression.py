@@ -10,7 +10,9 @@ from ..golden.aliases import Progress, no_progress
 from ..golden.errors import require_range
 from ..golden.exporting import differing_memories
 from ..rtl_gen import open_project
+from ..rtl_gen.standalone import open_core
 from ..rtl_gen.verilog import layer_module
+from .blocks import verify_block
 from .runner import SIMULATORS, Outcome, run_bench, simulator_tool
 
 MAX_INPUTS = 100_000
@@ -54,8 +56,15 @@ def verify(
 
     The core gets `inputs` random inputs and the protocol's corner cases. Each layer is also
     driven by itself, so that every memory word is read and no rounding can hide an error.
-    With `waves`, the waveforms go to `folder/waves`.
+    With `waves`, the waveforms go to `folder/waves`. `folder` may also be a file that
+    `rtl_gen.write_core` wrote, which gets its block's bench.
     """
+    if (path := Path(folder)).is_file():
+        simulator, text = simulator or "icarus", path.read_text(errors="replace")
+        block, name = open_core(text)
+        target = path.parent / "waves" if waves else None
+        found = verify_block(block, simulator=simulator, verilog=text, name=name, waves=target)
+        return Verification(simulator, found, [])
     project = open_project(folder)
     model, design = project.model, project.design
     differing = differing_memories(model, folder)

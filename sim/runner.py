@@ -24,6 +24,8 @@ _VERILATOR_OPTIONS = [
     "-Wno-fatal",
     *("--output-split", "0", "-CFLAGS", "-O0"),
 ]
+# Verilator has no X, so what has no initial value starts as noise, which shows as a mismatch.
+_RANDOM_START = ("+verilator+rand+reset+2", "+verilator+seed+1")
 
 
 @dataclass(frozen=True)
@@ -104,7 +106,7 @@ def run_bench(
             "test_dir": name,
             "seed": 0,
             "waves": waves is not None,
-            "plusargs": ["+dumpfile_path=dump.fst"],
+            "plusargs": ["+dumpfile_path=dump.fst", *_RANDOM_START],
         }
         env = {
             k: v for k, v in environment(simulator_tool(simulator)).items() if "COCOTB_" not in k

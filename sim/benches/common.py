@@ -71,12 +71,15 @@ def pauses(seed: int, share: float) -> Iterator[bool]:
 
 
 async def drive(
-    dut: Any, inputs: Mapping[str, Sequence[int]], outputs: Sequence[str]
+    dut: Any,
+    inputs: Mapping[str, Sequence[int]],
+    outputs: Sequence[str],
+    in_reset: Mapping[str, int] | None = None,
 ) -> dict[str, list[Any]]:
     """Apply one value of each input a cycle. Returns what each output showed in that cycle."""
     start_clock(dut.clk)
     for name in inputs:
-        getattr(dut, name).value = 0
+        getattr(dut, name).value = (in_reset or {}).get(name, 0)
     dut.rst.value = 1
     await RisingEdge(dut.clk)
     dut.rst.value = 0

@@ -60,6 +60,13 @@ def test_every_backend_predicts_and_rtl_equals_golden(built, tmp_path):
     assert (tmp_path / "rtl.csv").read_bytes() == (tmp_path / "golden.csv").read_bytes()
 
 
+def test_inputs_far_outside_the_training_range_are_counted(built, tmp_path):
+    np.save(tmp_path / "far.npy", np.eye(3, 5) * [[4], [400], [-400]])
+    arguments = "predict", built[0] / "out", tmp_path / "far.npy", "-o", tmp_path / "p.csv"
+    assert run_json(*arguments)[1]["far_outside"] == 2
+    assert "2 inputs, from input 1 on" in run(*arguments)[1]
+
+
 def test_results_read_well_as_text(built, tmp_path):
     folder = shutil.copytree(built[0] / "out", tmp_path / "out")
     assert "layer0_weights0.coe" in run("export", folder, "--format", "coe")[1]

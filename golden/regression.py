@@ -1,0 +1,96 @@
+"""Sampled outputs to values with intervals, in the targets' own units."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import NormalDist
+
+import numpy as np
+
+from .aliases import Floats
+from .errors import InputError
+from .table import write_table
+
+COVERAGE = 0.95
+
+_REACH = NormalDist().inv_cdf((1 + COVERAGE) / 2)
+_COLUMNS = ("prediction", "std", "model_std", "lower", "upper")
+
+
+@dataclass(frozen=True, eq=False)
+class Targets:
+    """What a regression predicts. Target t is `output * scale[t] + offset[t]`."""
+
+    names: tuple[str, ...]
+    offset: Floats
+    scale: Floats
+    noise_std: Floats
+    """The data's own noise, in the targets' units, calibrated on held-out rows."""
+
+    def __post_init__(self) -> None:
+        arrays = self.offset, self.scale, self.noise_std
+        if any(a.shape != (len(self.names),) or not np.isfinite(a).all() for a in arrays):
+            raise InputError("each target needs one finite offset, scale and noise")
+        if (self.scale <= 0).any() or (self.noise_std < 0).any():
+            raise InputError("a target's scale must be positive, and its noise not negative")
+
+
+@dataclass(frozen=True, eq=False)
+class Regression:
+    """Every array is `[input, target]`, in the targets' units."""
+
+    names: tuple[str, ...]
+    prediction: Floats
+    """The samples' mean."""
+    model_std: Floats
+    """The samples' spread: what more data could remove."""
+    std: Floats
+    """The model's uncertainty, the data's noise and the error of a mean of few samples."""
+
+    @classmethod
+    def from_outputs(cls, targets: Targets, outputs: Floats) -> "Regression":
+        """Summarise `outputs[input, sample, target]`."""
+        samples = outputs.shape[1]
+        if samples < 2:
+            raise InputError("a regression needs 2 samples or more to measure its uncertainty")
+        values = outputs * targets.scale + targets.offset
+        spread = values.std(axis=1, ddof=1)
+        std = np.sqrt(spread**2 * (1 + 1 / samples) + targets.noise_std**2)
+        return cls(targets.names, values.mean(axis=1), spread, std)
+
+    @classmethod
+    def join(cls, parts: Sequence["Regression"]) -> "Regression":
+        return cls(
+            parts[0].names,
+            np.concatenate([part.prediction for part in parts]),
+            np.concatenate([part.model_std for part in parts]),
+            np.concatenate([part.std for part in parts]),
+        )
+
+    def __len__(self) -> int:
+        return len(self.prediction)
+
+    @property
+    def lower(self) -> Floats:
+        return self.prediction - _REACH * self.std
+
+    @property
+    def upper(self) -> Floats:
+        return self.prediction + _REACH * self.std
+
+    def rmse(self, truth: Floats) -> Floats:
+        """For each target."""
+        error = self.prediction - truth.reshape(self.prediction.shape)
+        return np.asarray(np.sqrt(np.mean(error**2, axis=0)))
+
+    def coverage(self, truth: Floats) -> Floats:
+        """For each target, the share of `truth` that lies within the 95% interval."""
+        truth = truth.reshape(self.prediction.shape)
+        return np.asarray(np.mean((self.lower <= truth) & (truth <= self.upper), axis=0))
+
+    def write_csv(self, path: Path | str) -> None:
+        """Five columns for each target. With several targets, each name ends in `_<target>`."""
+        suffixes = [f"_{name}" for name in self.names] if len(self.names) > 1 else [""]
+        values = np.stack([getattr(self, column) for column in _COLUMNS], axis=2)
+        header = [column + suffix for suffix in suffixes for column in _COLUMNS]
+        write_table(path, header, values.reshape(len(self), -1).tolist(), digits=12)

@@ -1,0 +1,156 @@
+# amaranth: UnusedElaboratable=no
+"""One block in one file, for a user's own design."""
+
+import inspect
+import json
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Literal
+
+from jinja2 import Template
+
+from ..golden import CentralLimit, InputError, IntFormat, Mapping, NoiseSource, Probit, WeightFormat
+from ..golden.errors import require_range
+from ..golden.files import require_writable, write_atomically
+from ..golden.formats import MAX_ACTIVATION_BITS, MAX_LAYER_WIDTH, MAX_SUM_BITS, MAX_WEIGHT_BITS
+from .accumulators import Mac
+from .base import Block
+from .central_limit import CentralLimitCounter
+from .generators import UniformGenerator, WeightGenerator
+from .pe_array import ArrayShape, PeArray
+from .probit import ProbitTable
+from .verilog import block_verilog, check_name, mark, resource
+
+_RECORD = "bayesrtl core: "
+
+
+def _lfsr(*, lanes: int = 1, bits: int = 5) -> Block:
+    return UniformGenerator(NoiseSource(lanes, bits))
+
+
+def _probit(*, in_bits: int = 5, out_bits: int = 6, portable: bool = False) -> Block:
+    return ProbitTable(Probit(in_bits, out_bits), xc7=not portable)
+
+
+def _sampler(
+    *,
+    lanes: int = 1,
+    mu_bits: int = 4,
+    sigma_bits: int = 2,
+    coding: Literal["pow2", "linear"] = "pow2",
+    mu_shift: int = 2,
+    sigma_shift: int = 0,
+    in_bits: int = 5,
+    out_bits: int = 6,
+) -> Block:
+    fmt = WeightFormat(
+        mu_bits, sigma_bits, coding, mu_shift, sigma_shift, Probit(in_bits, out_bits)
+    )
+    return WeightGenerator(fmt, lanes=lanes)
+
+
+def _pe_array(
+    *,
+    lanes: int = 8,
+    rows: int = 1,
+    drain: int = 1,
+    terms: int = 1024,
+    weight_bits: int = 7,
+    x_bits: int = 5,
+    signed: bool = False,
+    dsps: int | None = None,
+) -> Block:
+    require_range("terms", terms, 1, MAX_LAYER_WIDTH)
+    require_range("a weight's width", weight_bits, 2, MAX_WEIGHT_BITS)
+    require_range("an activation's width", x_bits, 1, MAX_ACTIVATION_BITS)
+    mac = Mac(IntFormat(weight_bits, signed=True), IntFormat(x_bits, signed), terms)
+    array = ArrayShape(mac, Mapping(lanes, rows, drain))
+    require_range("the width of the sums", array.sum.bits, 2, MAX_SUM_BITS)
+    return PeArray(ArrayShape(mac, array.mapping, array.most_dsps if dsps is None else dsps))
+
+
+def _central_limit(*, lanes: int = 1, seed: int = 0) -> Block:
+    return CentralLimitCounter(CentralLimit(lanes, seed))
+
+
+KINDS: dict[str, Callable[..., Block]] = {
+    "lfsr": _lfsr,
+    "probit": _probit,
+    "sampler": _sampler,
+    "pe-array": _pe_array,
+    "central-limit": _central_limit,
+}
+
+
+def _complete(kind: str, parameters: dict[str, Any]) -> dict[str, Any]:
+    if kind not in KINDS:
+        raise InputError(f"unknown block {kind!r}: choose from {', '.join(KINDS)}")
+    defaults = {k: p.default for k, p in inspect.signature(KINDS[kind]).parameters.items()}
+    if unknown := parameters.keys() - defaults.keys():
+        raise InputError(f"{kind} takes {', '.join(defaults)}, not {', '.join(sorted(unknown))}")
+    return defaults | parameters
+
+
+def _facts(block: Any) -> dict[str, object]:
+    """The values of the names that the block's contract uses."""
+    facts: dict[str, object] = {"latency": block.latency}
+    match block:
+        case ProbitTable():
+            facts |= {"fraction_bits": block.probit.fraction_bits, "xc7": block.xc7}
+        case WeightGenerator():
+            levels = block.fmt.sigma_levels.tolist()
+            shown = levels if len(levels) <= 16 else f"sigma * {levels[1]}"
+            facts |= {"sigma_levels": shown, "signed bits of a weight": block.fmt.sampled.bits}
+        case PeArray():
+            array = block.array
+            facts |= {
+                "beats": array.beats,
+                "signed bits of a sum": array.sum.bits,
+                "DSPs": array.dsps,
+            }
+    return facts
+
+
+def standalone_verilog(kind: str, name: str, **parameters: Any) -> str:
+    """A block of `KINDS` as module `name`, with all that it instantiates."""
+    check_name(name)
+    parameters = _complete(kind, parameters)
+    block = KINDS[kind](**parameters)
+    facts = "\n".join(f"{key}: {value}" for key, value in _facts(block).items())
+    record = json.dumps({"kind": kind, "name": name, **parameters})
+    return block_verilog(block, name, notes=f"{facts}\n\n{_RECORD}{record}")
+
+
+def write_core(
+    kind: str, path: Path | str, *, name: str | None = None, **parameters: Any
+) -> list[Path]:
+    """Write a block to `path`, and beside it a script that runs its cocotb bench on that file.
+
+    The module is called `name`, or `bayesrtl_<kind>`.
+    """
+    path = Path(path)
+    if path.suffix != ".v":
+        raise InputError(f"the Verilog file's name must end in .v: {path}")
+    bench = path.with_name(f"{path.stem}_bench.py")
+    require_writable(path, mark("core"))
+    require_writable(bench, b"Generated by bayesrtl")
+    verilog = standalone_verilog(kind, name or f"bayesrtl_{kind.replace('-', '_')}", **parameters)
+    script = Template(resource("bench.py.j2"), keep_trailing_newline=True).render(
+        file=repr(path.name)
+    )
+    write_atomically({path: verilog.encode(), bench: script.encode()})
+    return [path, bench]
+
+
+def open_core(verilog: str) -> tuple[Block, str]:
+    """The block that `standalone_verilog` wrote, and its module's name, from the text's header."""
+    found = re.search(f"// {_RECORD}(.*)", verilog)
+    try:
+        parameters = json.loads(found[1] if found else "")
+        kind, name = parameters.pop("kind"), parameters.pop("name")
+        check_name(name)
+        parameters = _complete(kind, parameters)
+        return KINDS[kind](**parameters), name
+    except (AttributeError, KeyError, TypeError, ValueError) as error:
+        raise InputError("the file has no intact header from `bayesrtl core`") from error
