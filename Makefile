@@ -35,4 +35,5 @@ test: lint
 
 # The peers ask for torchvision and more, which their layers do not use.
 benchmark-setup: setup
+	$(BIN)/pip install --quiet --editable '.[benchmarks]' --config-settings editable_mode=strict
 	$(BIN)/pip install --quiet --no-deps bayesian-torch==0.5.0 torchbnn==1.2
