@@ -1,15 +1,15 @@
 """Gradients of the negative evidence lower bound, written out to spare autograd's overhead.
 
-The loss is `mean(cross entropy + sparsity * sum of hidden activations) + kl_scale * KL`.
+The loss is `mean(-log likelihood + sparsity * sum of hidden activations) + kl_scale * KL`.
 """
 
 from collections.abc import Callable, Sequence
 
 import torch
 from torch import Tensor
-from torch.nn.functional import one_hot
 
 from .layers import BayesLinear
+from .likelihoods import Likelihood
 
 
 class ElboGradients:
@@ -22,12 +22,13 @@ class ElboGradients:
     def __init__(
         self,
         layers: Sequence[BayesLinear],
+        likelihood: Likelihood,
         *,
         kl_scale: float,
         sparsity: float,
         normal: Callable[..., Tensor],
     ) -> None:
-        self._layers, self._normal = layers, normal
+        self._layers, self._likelihood, self._normal = layers, likelihood, normal
         self._kl_scale, self._sparsity = kl_scale, sparsity
         self.sigma_changed()
 
@@ -46,9 +47,9 @@ class ElboGradients:
             weights.append(layer.mu.addcmul(sigma, self._normal(*sigma.shape)))
             bias = layer.bias_mu.addcmul(bias_sigma, self._normal(*bias_sigma.shape))
             x = bias.addmm(x, weights[-1].T)
-        gradient = _cross_entropy_gradient(x, y)
+        gradient = self._likelihood.gradient(x, y)
         for index in reversed(range(len(inputs))):
-            self._set_mu_gradients(self._layers[index], inputs[index], gradient)
+            self._set_mu_gradients(index, inputs[index], gradient)
             if index:
                 gradient = self._through_relu(gradient @ weights[index], inputs[index])
         return inputs
@@ -65,34 +66,34 @@ class ElboGradients:
             eps = self._normal(*std.shape)
             x = layer.bias_mu.addmm(x, layer.mu.T).addcmul_(std, eps)
             saved.append((squares, variance, bias_variance, eps / std))
-        gradient = _cross_entropy_gradient(x, y)
+        gradient = self._likelihood.gradient(x, y)
         for index in reversed(range(len(inputs))):
             layer, x = self._layers[index], inputs[index]
             squares, variance, bias_variance, slope = saved[index]
-            self._set_mu_gradients(layer, x, gradient)
+            self._set_mu_gradients(index, x, gradient)
             # Twice the gradient in the outputs' variance; the 2 returns in each chain rule below.
             spread = slope.mul_(gradient)
-            for parameter, of_variance, own in (
-                (layer.log_sigma, spread.T @ squares, variance),
-                (layer.bias_log_sigma, spread.sum(0), bias_variance),
+            for parameter, mu, of_variance, own in (
+                (layer.log_sigma, layer.mu, spread.T @ squares, variance),
+                (layer.bias_log_sigma, layer.bias_mu, spread.sum(0), bias_variance),
             ):
                 parameter.grad = of_variance.mul_(own)
-                layer.prior.add_log_sigma_gradient(parameter.grad, own, self._kl_scale)
+                layer.prior.add_log_sigma_gradient(parameter.grad, mu, own, self._kl_scale)
             if index:
                 gradient = (gradient @ layer.mu).addcmul_(spread @ variance, x)
                 gradient = self._through_relu(gradient, x)
         return inputs
 
-    def _set_mu_gradients(self, layer: BayesLinear, x: Tensor, gradient: Tensor) -> None:
-        for parameter, value in ((layer.mu, gradient.T @ x), (layer.bias_mu, gradient.sum(0))):
-            layer.prior.add_mu_gradient(value, parameter, self._kl_scale)
+    def _set_mu_gradients(self, index: int, x: Tensor, gradient: Tensor) -> None:
+        layer, (sigma, bias_sigma) = self._layers[index], self._sigmas[index]
+        for parameter, own, value in (
+            (layer.mu, sigma, gradient.T @ x),
+            (layer.bias_mu, bias_sigma, gradient.sum(0)),
+        ):
+            layer.prior.add_mu_gradient(value, parameter, own, self._kl_scale)
             parameter.grad = value
 
     def _through_relu(self, gradient: Tensor, activations: Tensor) -> Tensor:
         if self._sparsity:
             gradient.add_(self._sparsity / len(gradient))
         return gradient.mul_(activations.sign())
-
-
-def _cross_entropy_gradient(logits: Tensor, y: Tensor) -> Tensor:
-    return logits.softmax(1).sub_(one_hot(y, logits.shape[1])).div_(len(y))

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn.functional import linear
 
 from ..golden import FloatLayer, InputError
-from .priors import GaussianPrior
+from .priors import GaussianPrior, Prior
 
 
 class BayesLinear(nn.Module):
@@ -18,8 +18,8 @@ class BayesLinear(nn.Module):
     Every call samples, in training and in evaluation mode, as if each row had fresh weights:
     it draws the outputs from their exact means and variances (local reparameterization).
 
-    The prior defaults to a sigma of `2 / sqrt(in_features)`, and the weights' own sigma starts
-    at `initial_sigma` times the prior's. `generator` draws the initial means.
+    The prior defaults to a Gaussian with a sigma of `2 / sqrt(in_features)`. The weights' own
+    sigma starts at `initial_sigma` times the prior's. `generator` draws the initial means.
     """
 
     def __init__(
@@ -27,7 +27,7 @@ class BayesLinear(nn.Module):
         in_features: int,
         out_features: int,
         *,
-        prior: GaussianPrior | None = None,
+        prior: Prior | None = None,
         initial_sigma: float = 0.2,
         generator: torch.Generator | None = None,
     ) -> None:
@@ -87,7 +87,7 @@ def dense_layers(network: nn.Module) -> list[BayesLinear]:
                 "only a Sequential of BayesLinear layers with a ReLU between each two is supported"
             )
     if len(modules) % 2 == 0:
-        raise InputError("the network must end in a BayesLinear layer, whose outputs are logits")
+        raise InputError("the network must end in a BayesLinear layer, with no ReLU after it")
     layers = [module for module in modules if isinstance(module, BayesLinear)]
     for index, (before, after) in enumerate(pairwise(layers)):
         if before.out_features != after.in_features:

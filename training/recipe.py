@@ -5,7 +5,15 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import yaml
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Discriminator,
+    Field,
+    Tag,
+    ValidationError,
+    model_validator,
+)
 
 from ..golden import InputError, Probit, WeightFormat
 from ..golden.formats import MAX_ACTIVATION_BITS, MAX_LAYER_WIDTH, MAX_WEIGHT_BITS
@@ -56,6 +64,27 @@ class Data(_Section):
         return self
 
 
+class ScaleMixture(_Section):
+    """The two sigmas of a `ScaleMixturePrior`, and the wide one's share."""
+
+    wide: Positive = 1.0
+    narrow: Positive = 0.0025
+    wide_share: Annotated[float, Field(gt=0, lt=1)] = 0.5
+
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        if self.narrow >= self.wide:
+            raise ValueError(f"narrow ({self.narrow}) must be less than wide ({self.wide})")
+        return self
+
+
+# Tagged, so that a fault is reported for the form that was written, and not for both.
+PriorSigma = Annotated[
+    Annotated[Positive, Tag("gaussian")] | Annotated[ScaleMixture, Tag("mixture")],
+    Discriminator(lambda value: "mixture" if isinstance(value, dict | BaseModel) else "gaussian"),
+]
+
+
 class Training(_Section):
     """Settings of variational training. Those left out follow from the data's size."""
 
@@ -64,7 +93,8 @@ class Training(_Section):
     learning_rate: Positive = 0.008
     kl_weight: Positive | None = None
     """Left out, `train` chooses it on the validation rows, and `fit` takes 0.1."""
-    prior_sigma: Positive | None = None
+    prior_sigma: PriorSigma | None = None
+    """One sigma for a Gaussian prior, or two for a scale mixture."""
     initial_sigma: Positive = 0.2
     """As a share of the prior's."""
     sparsity: Annotated[float, Field(ge=0)] = 0.0

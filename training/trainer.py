@@ -8,12 +8,13 @@ import torch
 from torch import nn
 
 from ..golden import InputError
-from ..golden.aliases import Floats, Ints, Progress, no_progress
+from ..golden.aliases import Floats, Progress, no_progress
 from .elbo import ElboGradients
 from .layers import BayesLinear, stack
-from .priors import GaussianPrior
+from .likelihoods import Likelihood, likelihood_of
+from .priors import GaussianPrior, Prior, ScaleMixturePrior
 from .randomness import Jitter, NormalPool, batches
-from .recipe import Training
+from .recipe import ScaleMixture, Training
 from .whitening import Whitener
 
 _KL_WEIGHT = 0.1
@@ -31,45 +32,38 @@ def one_cycle(step: int, steps: int) -> float:
 
 def fit(
     x: Floats,
-    y: Ints,
+    y: np.ndarray,
     *,
     hidden: tuple[int, ...],
     settings: Training | None = None,
+    noise_std: Floats | None = None,
     seed: int = 0,
     progress: Progress = no_progress,
 ) -> nn.Sequential:
-    """Train `BayesLinear` layers, with ReLUs between, on scaled rows `x` of classes `y`.
+    """Train `BayesLinear` layers, with ReLUs between, on scaled rows `x`.
 
-    Every class from 0 to `y.max()` gets an output. Raises `InputError` if training diverges.
+    `y` holds class numbers `[row]`, and every class from 0 to `y.max()` gets an output. Or it
+    holds scaled float targets `[row, target]`, whose noise is learned unless `noise_std` gives it
+    for each. Raises `InputError` if training diverges.
     """
     settings = settings or Training()
-    if (
-        x.ndim < 2
-        or not x.size
-        or y.shape != x.shape[:1]
-        or y.dtype.kind not in "iu"
-        or y.min() < 0
-    ):
-        raise InputError(
-            "x must have rows and y a class number from 0 for each, "
-            f"but their shapes are {x.shape} and {y.shape}, and y is {y.dtype}"
-        )
+    if x.ndim < 2 or not x.size or y.shape[:1] != x.shape[:1]:
+        raise InputError(f"x and y must have the same rows, not shapes {x.shape} and {y.shape}")
+    likelihood, labels = likelihood_of(y, noise_std)
     if settings.jitter and x.ndim != 3:
         raise InputError(f"jitter needs images of shape (height, width), not {x.shape[1:]}")
     generator = torch.Generator().manual_seed(seed)
-    examples, labels = (
-        torch.as_tensor(x, dtype=torch.float32),
-        torch.as_tensor(y, dtype=torch.int64),
-    )
+    examples = torch.as_tensor(x, dtype=torch.float32)
     rows = examples.flatten(1)
     jitter = Jitter(examples, settings.jitter, generator) if settings.jitter else None
-    prior = GaussianPrior(settings.prior_sigma) if settings.prior_sigma else None
+    prior = _prior(settings.prior_sigma)
     layers = [
         BayesLinear(i, o, prior=prior, initial_sigma=settings.initial_sigma, generator=generator)
-        for i, o in pairwise([rows.shape[1], *hidden, int(y.max()) + 1])
+        for i, o in pairwise([rows.shape[1], *hidden, likelihood.outputs])
     ]
     gradients = ElboGradients(
         layers,
+        likelihood,
         kl_scale=(settings.kl_weight or _KL_WEIGHT) / len(x),
         sparsity=settings.sparsity,
         normal=NormalPool(generator),
@@ -103,8 +97,14 @@ def fit(
 
     network = stack(layers)
     network.zero_grad()
-    _require_converged(layers, rows, labels, settings)
+    _require_converged(layers, likelihood, rows, labels, settings)
     return network
+
+
+def _prior(sigma: float | ScaleMixture | None) -> Prior | None:
+    if isinstance(sigma, ScaleMixture):
+        return ScaleMixturePrior(sigma.wide, sigma.narrow, sigma.wide_share)
+    return GaussianPrior(sigma) if sigma else None
 
 
 def _schedule(rows: int, settings: Training) -> tuple[int, int]:
@@ -117,15 +117,18 @@ def _schedule(rows: int, settings: Training) -> tuple[int, int]:
 
 @torch.no_grad()
 def _require_converged(
-    layers: list[BayesLinear], x: torch.Tensor, y: torch.Tensor, settings: Training
+    layers: list[BayesLinear],
+    likelihood: Likelihood,
+    x: torch.Tensor,
+    y: torch.Tensor,
+    settings: Training,
 ) -> None:
     """A network that has diverged is not finite, or does far worse than guessing."""
     stride = -(-len(x) // 1000)
     values = x[::stride]
     for index, layer in enumerate(layers):
         values, std = layer.moments(values.relu() if index else values)
-    loss = float(nn.functional.cross_entropy(values, y[::stride]))
-    guessing = np.log(layers[-1].out_features)
+    loss, guessing = likelihood.loss(values, y[::stride]), likelihood.guessing
     if not (loss < 2 * guessing and std.isfinite().all()):
         raise InputError(
             f"training diverged: its loss is {loss:.3g}, and guessing gives {guessing:.3g}. "

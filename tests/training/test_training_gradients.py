@@ -11,6 +11,7 @@ from torch.nn.functional import cross_entropy, linear
 from bayesrtl.golden import InputError
 from bayesrtl.training import BayesLinear, GaussianPrior, Training, fit, kl_divergence
 from bayesrtl.training.elbo import ElboGradients
+from bayesrtl.training.likelihoods import Categorical
 from bayesrtl.training.randomness import Jitter
 from bayesrtl.training.whitening import Whitener
 
@@ -55,7 +56,9 @@ def test_gradients_agree_with_autograd(sizes, estimator):
         draws.append(torch.randn(shape).double())
         return draws[-1]
 
-    getattr(ElboGradients(layers, kl_scale=0.02, sparsity=0.1, normal=normal), estimator)(x, y)
+    getattr(
+        ElboGradients(layers, Categorical(3), kl_scale=0.02, sparsity=0.1, normal=normal), estimator
+    )(x, y)
 
     loss = 0.02 * sum(layer.kl() for layer in layers)
     for layer in layers:
