@@ -20,6 +20,9 @@ from .timing import Speed, estimate_speed, pass_cycles, steps_of
 _POWERS = [1 << power for power in range(MAX_ROWS.bit_length())]
 _INPUT_WIDTH = 4  # at the least: a 32-bit stream, as DMA engines give
 _RAM_PRICES = (30, 300, 3000)  # LUTs that a RAMB36 is worth, from when RAM is free to when scarce
+_LEADS = (1, 1.15, 1.3, 1.6, 2)
+"""How much faster than the heaviest layer the others are made. Work varies from input to input,
+and the slowest layer of the moment sets the pace, so a lead that is cheap pays."""
 _TARGET_STEP = 1.03
 _GOOD_ENOUGH = 1.02  # within this of the fastest, the smallest design wins
 
@@ -57,18 +60,16 @@ class _Options:
     def __init__(self, index: int, spec: LayerSpec, activity: Ints, last: bool) -> None:
         self.designs = list(_layer_designs(index, spec, last))
         steps = {rows: steps_of(activity, rows) for rows in _POWERS}
-        cycles = np.array([pass_cycles(d, steps[d.mapping.rows]) for d in self.designs])
-        self.mean, self.spread = cycles.mean(axis=1), cycles.std(axis=1)
+        self.cycles = np.array([pass_cycles(d, steps[d.mapping.rows]).mean() for d in self.designs])
+        self.work = float(steps[1].mean()) * spec.outputs
         self.drain = np.array([design.mapping.drain for design in self.designs])
         self.luts, self.ramb36 = np.array(
             [(area.luts, area.ramb36) for area in map(layer_area, self.designs)]
         ).T
 
-    def cheapest(
-        self, target: float, margin: float, price: float, drain: int
-    ) -> LayerDesign | None:
-        """Of those that drain `drain` or more and, with `margin` deviations, meet `target`."""
-        allowed = (self.mean + margin * self.spread <= target) & (self.drain >= drain)
+    def cheapest(self, target: float, price: float, drain: int) -> LayerDesign | None:
+        """Of those that drain `drain` or more, and meet `target` or are as fast as any."""
+        allowed = (self.cycles <= max(target, self.cycles.min())) & (self.drain >= drain)
         cost = np.where(allowed, self.luts + price * self.ramb36, np.inf)
         return self.designs[int(cost.argmin())] if allowed.any() else None
 
@@ -87,12 +88,14 @@ def _with_dsps(layers: list[LayerDesign], dsps: int) -> list[LayerDesign]:
 
 
 def _assemble(
-    options: Sequence[_Options], target: float, margin: float, price: float, samples: int, dsps: int
+    options: Sequence[_Options], target: float, lead: float, price: float, samples: int, dsps: int
 ) -> CoreDesign | None:
     """From the last layer back, since a layer must drain a value for each row of the next."""
     layers: list[LayerDesign] = []
+    heaviest = max(options, key=lambda each: each.work)
     for each in reversed(options):
-        layer = each.cheapest(target, margin, price, layers[0].mapping.rows if layers else 1)
+        own = target if each is heaviest else target / lead
+        layer = each.cheapest(own, price, layers[0].mapping.rows if layers else 1)
         if layer is None:
             return None
         if layers:
@@ -110,13 +113,13 @@ def _designs(
 ) -> list[CoreDesign]:
     """The cheapest designs for each of a ladder of speeds."""
     options = [_Options(i, s, activity[i], i == len(specs) - 1) for i, s in enumerate(specs)]
-    fastest = max(each.mean.min() for each in options)
-    slowest = max((each.mean + each.spread).max() for each in options)
+    fastest = max(each.cycles.min() for each in options)
+    slowest = max(each.cycles.max() for each in options)
     rungs = int(np.log(slowest / fastest) / np.log(_TARGET_STEP)) + 2
     designs = (
-        _assemble(options, fastest * _TARGET_STEP**rung, margin, price, samples, dsps)
+        _assemble(options, fastest * _TARGET_STEP**rung, lead, price, samples, dsps)
         for rung in range(rungs)
-        for margin in (0, 1)
+        for lead in _LEADS
         for price in _RAM_PRICES
     )
     return [design for design in dict.fromkeys(designs) if design]
@@ -130,7 +133,7 @@ def _smallest(specs: Sequence[LayerSpec], budget: Resources) -> Resources:
     """What the design nearest to fitting needs, however slow it is."""
     activity = np.zeros((len(specs), 1, MAX_ROWS), int)
     options = [_Options(i, s, activity[i], i == len(specs) - 1) for i, s in enumerate(specs)]
-    designs = (_assemble(options, np.inf, 0, price, 1, int(budget.dsps)) for price in _RAM_PRICES)
+    designs = (_assemble(options, np.inf, 1, price, 1, int(budget.dsps)) for price in _RAM_PRICES)
     return min((estimate_area(d) for d in designs if d), key=lambda area: _strain(area, budget))
 
 
