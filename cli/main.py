@@ -26,6 +26,7 @@ def build(
     out: o.OutFolder,
     data: o.Data = None,
     test: o.Test = None,
+    task: o.Task = None,
     hidden: o.Hidden = None,
     seed: o.TrainingSeed = None,
     board: o.Board = None,
@@ -43,7 +44,8 @@ def build(
 
     with Session(json, nested=True) as session:
         target = steps.check_build(board, part, name, sim, inputs)
-        session.show(steps.train(source, out, data, test, hidden, seed, target, session.progress))
+        recipe = steps.recipe(source, task, hidden, seed)
+        session.show(steps.train(recipe, out, data, test, target, session.progress))
         session.show(steps.generate(out, target, sampling, name, session.progress))
         session.show(steps.verify(out, sim, inputs, waves, session.progress))
         session.show(steps.synth(out, session.progress))
@@ -55,6 +57,7 @@ def train(
     out: o.OutFolder,
     data: o.Data = None,
     test: o.Test = None,
+    task: o.Task = None,
     hidden: o.Hidden = None,
     seed: o.TrainingSeed = None,
     board: o.Board = None,
@@ -67,7 +70,8 @@ def train(
 
     with Session(json) as session:
         target = steps.find_part(board=board, part=part)
-        session.show(steps.train(source, out, data, test, hidden, seed, target, session.progress))
+        recipe = steps.recipe(source, task, hidden, seed)
+        session.show(steps.train(recipe, out, data, test, target, session.progress))
 
 
 @app.command()

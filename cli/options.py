@@ -23,6 +23,10 @@ Data = Annotated[
     Option(metavar="FOLDER", help="Where the recipe's data set lies. Default: download it."),
 ]
 Test = Annotated[Path | None, Option(metavar="FILE", help="An .npz file of test rows.")]
+Task = Annotated[
+    Literal["classify", "regress"] | None,
+    Option(help="Default: the recipe's, or else what the labels plainly are."),
+]
 Hidden = Annotated[
     str | None, Option(metavar="200,200", help="Sizes of the hidden layers, or none.")
 ]

@@ -12,6 +12,8 @@ from ..golden.storage import check_model_folder
 from ..rtl_gen import Part
 from ..rtl_gen.verilog import check_name
 from ..sim.regression import check_options
+from ..training import Recipe
+from ..training.labels import TaskName
 from . import text
 from .session import Result
 
@@ -33,13 +35,16 @@ def _sizes(hidden: str) -> list[int]:
         raise InputError(f"--hidden takes sizes such as 200,200, not {hidden!r}") from None
 
 
+def recipe(source: str, task: TaskName | None, hidden: str | None, seed: int | None) -> Recipe:
+    sizes = None if hidden is None else _sizes(hidden)
+    return training.load_recipe(source, task=task, hidden=sizes, seed=seed)
+
+
 def train(
-    source: str,
+    recipe: Recipe,
     folder: Path,
     data: Path | None,
     test: Path | None,
-    hidden: str | None,
-    seed: int | None,
     part: Part,
     progress: Progress,
 ) -> Result:
@@ -50,9 +55,6 @@ def train(
             return model  # keep the training: `generate` refuses it, and says what would fit
 
     check_model_folder(folder)
-    recipe = training.load_recipe(
-        source, hidden=None if hidden is None else _sizes(hidden), seed=seed
-    )
     model = training.train(
         recipe, data=data, test=test, memory_bits=part.weight_bits, place=place, progress=progress
     )
@@ -60,7 +62,9 @@ def train(
     layers = [asdict(layer.spec) for layer in model.network.layers]
     fields = {
         "folder": folder,
+        "task": "regress" if model.targets else "classify",
         "classes": model.classes,
+        "targets": model.targets.names if model.targets else (),
         "layers": layers,
         "quality": model.quality,
     }

@@ -4,9 +4,17 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from ..boards import Fit
-from ..golden import Model
+from ..golden import Model, Targets
 from ..rtl_gen import Part, Plan, Resources
 from ..sim import Verification
+
+_REGRESSION_COLUMNS = {
+    "float RMSE": ("float_rmse", ".4g"),
+    "deployed RMSE": ("rmse", ".4g"),
+    "float coverage": ("float_coverage", ".1%"),
+    "deployed": ("coverage", ".1%"),
+    "std / float's": ("std_ratio", ".2f"),
+}
 
 
 def _table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
@@ -41,7 +49,15 @@ def trained(model: Model, folder: Path) -> str:
             for i, s in enumerate(layer.spec for layer in model.network.layers)
         ),
     )
-    quality = _table(
+    if model.targets:
+        kind, quality = "a regression", _regression_quality(model, model.targets)
+    else:
+        kind, quality = f"a classifier of {len(model.classes):,} classes", _class_quality(model)
+    return f"Trained and quantized the model in {folder}, {kind}\n{layers}\n\n{quality}"
+
+
+def _class_quality(model: Model) -> str:
+    return _table(
         [
             "data",
             "rows",
@@ -64,7 +80,23 @@ def trained(model: Model, folder: Path) -> str:
             for split, q in model.quality.items()
         ),
     )
-    return f"Trained and quantized the model in {folder}\n{layers}\n\n{quality}"
+
+
+def _regression_quality(model: Model, targets: Targets) -> str:
+    rows = []
+    for name, suffix in zip(targets.names, targets.suffixes, strict=True):
+        for split, q in model.quality.items():
+            # Cross-validation's networks are never quantized, so they lack the deployed figures.
+            figures = [
+                format(q[key + suffix], spec) if key + suffix in q else "-"
+                for key, spec in _REGRESSION_COLUMNS.values()
+            ]
+            rows.append([split, name, f"{q['rows']:,}", *figures])
+    noise = (f"{n} {std:.4g}" for n, std in zip(targets.names, targets.noise_std, strict=True))
+    return (
+        f"{_table(['data', 'target', 'rows', *_REGRESSION_COLUMNS], rows)}\n\n"
+        f"  Coverage is of the 95% interval. The data's own noise: {', '.join(noise)}."
+    )
 
 
 def generated(plan: Plan, part: Part, folder: Path, remapped: bool) -> str:

@@ -12,9 +12,14 @@ from .errors import InputError
 from .table import write_table
 
 COVERAGE = 0.95
+REACH = NormalDist().inv_cdf((1 + COVERAGE) / 2)
+"""Of an interval, to either side, in standard deviations."""
 
-_REACH = NormalDist().inv_cdf((1 + COVERAGE) / 2)
 _COLUMNS = ("prediction", "std", "model_std", "lower", "upper")
+
+
+def _suffixes(names: Sequence[str]) -> tuple[str, ...]:
+    return tuple(f"_{name}" for name in names) if len(names) > 1 else ("",)
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +38,15 @@ class Targets:
             raise InputError("each target needs one finite offset, scale and noise")
         if (self.scale <= 0).any() or (self.noise_std < 0).any():
             raise InputError("a target's scale must be positive, and its noise not negative")
+
+    @property
+    def suffixes(self) -> tuple[str, ...]:
+        """What ends the name of each target's columns and figures: nothing, if it is alone."""
+        return _suffixes(self.names)
+
+    def standardize(self, values: Floats) -> Floats:
+        """`values[row, target]` as the network's outputs."""
+        return np.asarray((values - self.offset) / self.scale)
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,11 +86,11 @@ class Regression:
 
     @property
     def lower(self) -> Floats:
-        return self.prediction - _REACH * self.std
+        return self.prediction - REACH * self.std
 
     @property
     def upper(self) -> Floats:
-        return self.prediction + _REACH * self.std
+        return self.prediction + REACH * self.std
 
     def rmse(self, truth: Floats) -> Floats:
         """For each target."""
@@ -90,7 +104,6 @@ class Regression:
 
     def write_csv(self, path: Path | str) -> None:
         """Five columns for each target. With several targets, each name ends in `_<target>`."""
-        suffixes = [f"_{name}" for name in self.names] if len(self.names) > 1 else [""]
         values = np.stack([getattr(self, column) for column in _COLUMNS], axis=2)
-        header = [column + suffix for suffix in suffixes for column in _COLUMNS]
+        header = [column + suffix for suffix in _suffixes(self.names) for column in _COLUMNS]
         write_table(path, header, values.reshape(len(self), -1).tolist(), digits=12)

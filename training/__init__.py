@@ -9,24 +9,26 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from .arrays import read_inputs
     from .budget import DEFAULT_MEMORY_BITS
+    from .cifar import read_cifar10
     from .datasets import Dataset, Split, load_dataset
     from .idx import read_idx
     from .layers import BayesLinear, kl_divergence
     from .pipeline import train
-    from .priors import GaussianPrior
+    from .priors import GaussianPrior, ScaleMixturePrior
     from .quantization import quantize
     from .recipe import LayerFormat, Quantization, Recipe, Training, load_recipe, shipped_recipes
-    from .scaling import fit_preprocessing
+    from .scaling import fit_preprocessing, fit_targets
     from .trainer import fit
 
 _HOMES = {
     "arrays": ["read_inputs"],
     "budget": ["DEFAULT_MEMORY_BITS"],
+    "cifar": ["read_cifar10"],
     "datasets": ["Dataset", "Split", "load_dataset"],
     "idx": ["read_idx"],
     "layers": ["BayesLinear", "kl_divergence"],
     "pipeline": ["train"],
-    "priors": ["GaussianPrior"],
+    "priors": ["GaussianPrior", "ScaleMixturePrior"],
     "quantization": ["quantize"],
     "recipe": [
         "LayerFormat",
@@ -36,7 +38,7 @@ _HOMES = {
         "load_recipe",
         "shipped_recipes",
     ],
-    "scaling": ["fit_preprocessing"],
+    "scaling": ["fit_preprocessing", "fit_targets"],
     "trainer": ["fit"],
 }
 
@@ -48,14 +50,17 @@ __all__ = [
     "LayerFormat",
     "Quantization",
     "Recipe",
+    "ScaleMixturePrior",
     "Split",
     "Training",
     "fit",
     "fit_preprocessing",
+    "fit_targets",
     "kl_divergence",
     "load_dataset",
     "load_recipe",
     "quantize",
+    "read_cifar10",
     "read_idx",
     "read_inputs",
     "shipped_recipes",

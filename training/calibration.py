@@ -47,15 +47,22 @@ def step_candidates(peak: float) -> Floats:
     return np.asarray(peak * 2.0 ** (-np.arange(_OCTAVES * _PER_OCTAVE) / _PER_OCTAVE))
 
 
-def input_step(values: Histogram, fmt: IntFormat) -> float:
-    """The step of the network's input. On a tie, the finest that still reaches the peak."""
+def input_step(values: Histogram, fmt: IntFormat, reach: float = 0.0) -> float:
+    """The step of the network's input. On a tie, the finest that still reaches the peak.
+
+    Values up to `reach` are never clipped.
+    """
     steps = np.append(values.peak / fmt.max, step_candidates(values.peak))
-    return float(steps[values.uniform_error(steps, fmt).argmin()])
+    return max(float(steps[values.uniform_error(steps, fmt).argmin()]), reach / fmt.max)
 
 
-def output_shift(values: Histogram, fmt: IntFormat, scale: float, sum_bits: int) -> int:
-    """The shift that best brings sums in units of `scale` into `fmt`."""
-    return int(values.uniform_error(scale * 2.0 ** np.arange(sum_bits), fmt).argmin())
+def output_shift(
+    values: Histogram, fmt: IntFormat, scale: float, sum_bits: int, reach: float = 0.0
+) -> int:
+    """The shift that best brings sums in units of `scale` into `fmt`, unclipped up to `reach`."""
+    steps = scale * 2.0 ** np.arange(sum_bits)
+    least = int(np.searchsorted(steps[:-1] * fmt.max, reach))
+    return max(int(values.uniform_error(steps, fmt).argmin()), least)
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,28 +11,20 @@ from torch import Tensor
 
 from ..golden.aliases import Progress
 from .randomness import NormalPool, batches
+from .task import Task
 from .trainer import one_cycle
 from .twin import QuantizedTwin, Twin, sample_logits
 
 _BATCH = 128
 _MU_RATE = 0.03  # in mu's steps
 _SIGMA_RATE = 0.01
-_TEMPERATURE = 2.0  # lets rows that both networks are sure of count too
-
-
-def divergence(reference: Tensor, logits: Tensor) -> Tensor:
-    """The mean KL divergence of the softened class probabilities, both ways.
-
-    From the reference alone, it would reward a network for hedging.
-    """
-    log_p, log_q = ((v / _TEMPERATURE).log_softmax(-1) for v in (reference, logits))
-    return ((log_p.exp() - log_q.exp()) * (log_p - log_q)).sum(-1).mean()
 
 
 def fine_tune(
     layers: Sequence[QuantizedTwin],
     teacher: Sequence[Twin],
     x: Tensor,
+    task: Task,
     *,
     steps: int,
     generator: torch.Generator,
@@ -48,7 +40,7 @@ def fine_tune(
         noise = [normal(len(batch), layer.spec.outputs) for layer in layers]
         optimizer.zero_grad()
         with torch.enable_grad():
-            loss = divergence(
+            loss = task.divergence(
                 sample_logits(teacher, rows, noise), sample_logits(layers, rows, noise)
             )
             torch.autograd.backward(loss)

@@ -7,10 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..golden import Prediction
-from ..golden.aliases import Floats, Ints
-from .finetune import divergence
-from .quality import predictive_std, std_error
+from .quality import std_error
+from .task import Task
 from .twin import Twin, seeded_logits
 
 _ENOUGH_ROWS = 1000
@@ -45,11 +43,12 @@ class Judge:
         self,
         reference: Sequence[Twin],
         x: Tensor,
-        y: Ints,
+        y: np.ndarray,
         training: Tensor,
+        task: Task,
         generator: torch.Generator,
     ) -> None:
-        self._truth = y
+        self._truth, self.task = y, task
         self._seed = int(torch.randint(1 << 62, (), generator=generator))
         self._groups = [x]
         if len(x) < _ENOUGH_ROWS:
@@ -61,37 +60,20 @@ class Judge:
 
     def divergence(self, layers: Sequence[Twin]) -> float:
         """A quick and smooth measure of the distance from the reference, to rank networks by."""
-        return float(divergence(self._probe_logits, self._logits(layers, self._probe, samples=2)))
+        got = self._logits(layers, self._probe, samples=2)
+        return float(self.task.divergence(self._probe_logits, got))
 
     def verdict(self, layers: Sequence[Twin]) -> Verdict:
-        errors, losses = [], []
+        errors: list[float] = []
+        losses = []
         for rows, reference in zip(self._groups, self._expected, strict=True):
             got, expected = self._logits(layers, rows).numpy(), reference.numpy()
-            for std in (predictive_std, _logit_std):
-                errors.append(std_error(float(std(got).mean()), float(std(expected).mean())))
-            ours, theirs = (Prediction.from_logits((), logits) for logits in (got, expected))
-            losses.append(_expected_loss(ours, theirs))
+            errors += map(std_error, self.task.mean_stds(got), self.task.mean_stds(expected))
+            losses.append(self.task.expected_loss(got, expected))
             if rows is self._groups[0]:
-                losses.append(_proven_loss(ours, theirs, self._truth))
+                losses.append(self.task.proven_loss(got, expected, self._truth))
         return Verdict(errors, max(losses))
 
     def _logits(self, layers: Sequence[Twin], x: Tensor, samples: int | None = None) -> Tensor:
         samples = samples or _SAMPLES * max(_ENOUGH_ROWS // len(x), 1)
         return seeded_logits(layers, x, samples=samples, seed=self._seed)
-
-
-def _logit_std(logits: Floats) -> Floats:
-    """Rows that are certain show their uncertainty here, though not in their probabilities."""
-    return np.asarray((logits - logits.mean(axis=2, keepdims=True)).std(axis=1).mean(axis=1))
-
-
-def _expected_loss(ours: Prediction, reference: Prediction) -> float:
-    """The accuracy that our choices lose if the reference's probabilities are true."""
-    chosen = np.take_along_axis(reference.probabilities, ours.index[:, None], axis=1)
-    return float(reference.confidence.mean() - chosen.mean())
-
-
-def _proven_loss(ours: Prediction, reference: Prediction, truth: Ints) -> float:
-    """The accuracy lost on the labels, less two standard errors: one row's luck proves nothing."""
-    lost = (reference.index == truth).astype(int) - (ours.index == truth)
-    return float(lost.sum() - 2 * np.sqrt(np.count_nonzero(lost))) / len(truth)

@@ -1,6 +1,7 @@
 """The whole of training: a recipe in, a golden model out."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from ..golden import InputError, Model
@@ -8,7 +9,7 @@ from ..golden.aliases import Progress, no_progress
 from .budget import DEFAULT_MEMORY_BITS, require_fit
 from .datasets import load_dataset
 from .recipe import Recipe, load_recipe
-from .scaling import fit_preprocessing, is_byte_image, normalized
+from .scaling import is_byte_image
 
 
 def train(
@@ -28,32 +29,26 @@ def train(
     """
     recipe = load_recipe(source)
     dataset = load_dataset(recipe, data=data, test=test)
-    sizes = [dataset.inputs, *recipe.hidden, len(dataset.classes)]
+    sizes = [dataset.inputs, *recipe.hidden, dataset.outputs]
     require_fit(sizes, recipe.quantization.formats(len(sizes) - 1), memory_bits)
 
     if recipe.training.jitter and not is_byte_image(dataset.train.x):
         raise InputError("jitter needs uint8 images, whose pixels all share one scale")
 
     # torch takes seconds to import, which a refusal should not wait for.
+    from .fitting import fit_classifier, fit_regression
     from .quantization import quantize
-    from .selection import fit_recipe
 
-    preprocessing = fit_preprocessing(dataset.train.x)
-    network = fit_recipe(
-        recipe,
-        normalized(preprocessing, dataset.train.x).reshape(dataset.train.x.shape),
-        dataset.train.y,
-        held_x=normalized(preprocessing, dataset.validation.x),
-        held_y=dataset.validation.y,
-        progress=progress,
-    )
-    return quantize(
-        network,
-        dataset,
-        preprocessing=preprocessing,
+    fitted = (fit_classifier if dataset.classes else fit_regression)(recipe, dataset, progress)
+    model = quantize(
+        fitted.network,
+        fitted.dataset,
+        preprocessing=fitted.preprocessing,
+        targets=fitted.targets,
         settings=recipe.quantization,
         memory_bits=memory_bits,
         seed=recipe.seed,
         place=place,
         progress=progress,
     )
+    return replace(model, quality=fitted.quality | model.quality)

@@ -4,21 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..golden import Backend, FloatBackend, GoldenBackend, Model, Prediction
-from ..golden.aliases import Floats, Progress, no_progress
+from ..golden import Backend, FloatBackend, GoldenBackend, Model
+from ..golden.aliases import Progress, no_progress
 from .datasets import Split
+from .task import Task
 
 SAMPLES = 10
 
-_LEAST_PASSES = 50_000  # a few rows need more samples to show their standard deviation
 _PASSES_AT_ONCE = 5000
 _NEGLIGIBLE_STD = 0.01
-
-
-def predictive_std(logits: Floats) -> Floats:
-    """For each input: the standard deviations of its class probabilities over samples, summed."""
-    p = np.exp(logits - logits.max(axis=2, keepdims=True), dtype=np.float64)
-    return np.asarray((p / p.sum(axis=2, keepdims=True)).std(axis=1).sum(axis=1))
 
 
 def std_error(std: float, reference: float) -> float:
@@ -28,9 +22,10 @@ def std_error(std: float, reference: float) -> float:
 
 @dataclass(frozen=True)
 class Scores:
-    accuracy: float
-    ece: float
-    std: float
+    """Each list has a value for each of the task's suffixes."""
+
+    figures: dict[str, list[float]]
+    stds: list[float]
 
 
 @dataclass(frozen=True)
@@ -39,37 +34,40 @@ class Quality:
 
     deployed: Scores
     reference: Scores
+    suffixes: tuple[str, ...]
     rows: int
 
+    @property
+    def std_errors(self) -> list[float]:
+        return list(map(std_error, self.deployed.stds, self.reference.stds))
+
     def as_dict(self) -> dict[str, float]:
-        deployed, reference = self.deployed, self.reference
-        return {
-            "accuracy": deployed.accuracy,
-            "float_accuracy": reference.accuracy,
-            "ece": deployed.ece,
-            "float_ece": reference.ece,
-            "std_ratio": deployed.std / reference.std if reference.std else 1.0,
-            "rows": self.rows,
-        }
+        deployed, reference, figures = self.deployed, self.reference, {}
+        for index, suffix in enumerate(self.suffixes):
+            for name, values in deployed.figures.items():
+                figures[name + suffix] = values[index]
+                figures[f"float_{name}{suffix}"] = reference.figures[name][index]
+            std = reference.stds[index]
+            figures[f"std_ratio{suffix}"] = deployed.stds[index] / std if std else 1.0
+        return figures | {"rows": self.rows}
 
 
-def measure(model: Model, split: Split, progress: Progress = no_progress) -> Quality:
-    """Accuracy and ECE are those of `predict` with its defaults."""
-    deployed = _score(GoldenBackend(model), split, progress)
-    return Quality(deployed, _score(FloatBackend(model), split, no_progress), len(split.y))
+def measure(model: Model, split: Split, task: Task, progress: Progress = no_progress) -> Quality:
+    """The figures are those of `predict` with its defaults."""
+    deployed = _score(GoldenBackend(model), split, task, progress)
+    reference = _score(FloatBackend(model), split, task, no_progress)
+    return Quality(deployed, reference, task.suffixes, len(split.y))
 
 
-def _score(backend: Backend, split: Split, progress: Progress) -> Scores:
-    rows, classes = len(split.y), backend.model.classes
-    samples = max(SAMPLES, _LEAST_PASSES // rows)
+def _score(backend: Backend, split: Split, task: Task, progress: Progress) -> Scores:
+    rows = len(split.y)
+    samples = max(SAMPLES, task.least_passes // rows)  # a few rows need more to show their spread
     size = max(_PASSES_AT_ONCE // samples, 1)
-    parts, std = [], 0.0
+    parts, stds = [], np.zeros(len(task.suffixes))
     for first in range(0, rows, size):
-        logits = backend.outputs(
-            split.x[first : first + size], samples=samples, seed=0, first=first
-        )
-        parts.append(Prediction.from_logits(classes, logits[:, :SAMPLES]))
-        std += float(predictive_std(logits).sum()) / rows
-        progress("Evaluating", first + len(logits), rows)
-    prediction = Prediction.join(parts)
-    return Scores(prediction.accuracy(split.y), prediction.calibration_error(split.y), std)
+        chunk = split.x[first : first + size]
+        outputs = backend.outputs(chunk, samples=samples, seed=0, first=first)
+        parts.append(outputs[:, :SAMPLES])
+        stds += task.spread(outputs).sum(axis=0) / rows
+        progress("Evaluating", first + len(outputs), rows)
+    return Scores(task.figures(np.concatenate(parts), split.y), stds.tolist())

@@ -7,21 +7,26 @@ import numpy as np
 import torch
 from torch import nn
 
-from ..golden import InputError, Model, Preprocessing
+from ..golden import InputError, Model, Preprocessing, Targets
 from ..golden.aliases import Progress, no_progress
 from .budget import DEFAULT_MEMORY_BITS, require_fit
+from .classification import ClassificationTask
 from .datasets import Dataset
 from .finetune import fine_tune
+from .intervals import calibrate_noise, held_outputs
 from .judge import Judge, blends
 from .layers import dense_layers
-from .quality import measure, std_error
-from .quantizer import Quantized, Quantizer
+from .quality import measure
+from .quantizer import Quantized, Quantizer, stretched
 from .recipe import Quantization
+from .regression import RegressionTask
 from .scaling import normalized
 from .search import FormatSearch
+from .task import Task
 
 _CALIBRATION_ROWS = 4000
 _ACTIVITY_ROWS = 1000
+_RMSE_TOLERANCE = 0.01
 
 
 def quantize(
@@ -29,6 +34,7 @@ def quantize(
     dataset: Dataset,
     *,
     preprocessing: Preprocessing | None = None,
+    targets: Targets | None = None,
     settings: Quantization | None = None,
     memory_bits: int = DEFAULT_MEMORY_BITS,
     seed: int = 0,
@@ -39,7 +45,9 @@ def quantize(
 
     `network` is a `BayesLinear`, or a `Sequential` of them with a ReLU between each two, and is
     left unchanged. It takes `dataset`'s rows as `preprocessing` scales them, or else as they are.
-    `place` may remap the model before it is measured.
+    A regression's outputs are the targets as `targets` scales them, or else as they are; their
+    noise is calibrated on the validation rows unless `targets` has one. `place` may remap the model
+    before it is measured.
 
     Raises `InputError` if the network cannot fit `memory_bits`, and `CheckError`, naming a
     layer, if no formats that fit keep its accuracy and its uncertainty.
@@ -47,10 +55,11 @@ def quantize(
     settings = settings or Quantization()
     layers = dense_layers(network)
     sizes = [layers[0].in_features, *(layer.out_features for layer in layers)]
-    if (sizes[0], sizes[-1]) != (dataset.inputs, len(dataset.classes)):
+    if (sizes[0], sizes[-1]) != (dataset.inputs, dataset.outputs):
         raise InputError(
             f"the network has {sizes[0]} inputs and {sizes[-1]} outputs, "
-            f"but the data has {dataset.inputs} values a row and {len(dataset.classes)} classes"
+            f"but the data has {dataset.inputs} values a row and {dataset.outputs} "
+            + ("classes" if dataset.classes else "targets")
         )
     formats = settings.formats(len(layers))
     require_fit(sizes, formats, memory_bits)
@@ -63,30 +72,47 @@ def quantize(
     x = torch.from_numpy(normalized(preprocessing, dataset.train.x))
     held = torch.from_numpy(normalized(preprocessing, dataset.validation.x))
     sample = torch.randperm(len(x), generator=generator)[:_CALIBRATION_ROWS]
-    signed = bool(x.min() < 0)
-    quantizer = Quantizer(posterior, formats, x[sample], signed=signed, generator=generator)
-    judge = Judge(quantizer.float_layers, held, dataset.validation.y, x, generator)
+    task: Task = ClassificationTask()
+    if dataset.targets:
+        settings = settings.with_defaults(accuracy_tolerance=_RMSE_TOLERANCE)
+        outputs = held_outputs(layers, held.numpy())
+        zeros = np.zeros(dataset.outputs)
+        targets = targets or Targets(dataset.targets, zeros, zeros + 1, zeros)
+        if not targets.noise_std.any():
+            targets = calibrate_noise(targets, outputs, dataset.validation.y)
+        task = RegressionTask(targets, outputs)
+    signed = bool(task.headroom or x.min() < 0)
+    if task.headroom and len(sample) < len(x):  # the extremes set the formats' range
+        sample = torch.cat([sample, x.argmin(0), x.argmax(0)])
+    quantizer = Quantizer(
+        posterior, formats, x[sample], signed=signed, headroom=task.headroom, generator=generator
+    )
+    judge = Judge(quantizer.float_layers, held, dataset.validation.y, x, task, generator)
     typical = dataset.train.x[sample[:_ACTIVITY_ROWS].numpy()]
     steps = int(np.clip(len(x) // 30, 200, 2000)) if settings.steps is None else settings.steps
     # Blends show fine-tuning where the float network is unsure, which its own rows hardly do.
     x = torch.cat([x, blends(x, max(_CALIBRATION_ROWS - len(x), len(x) // 4), generator)])
+    if task.headroom:
+        far = x[torch.randint(len(x), (len(x) // 4,), generator=generator)]
+        factors = 1 + (task.headroom - 1) * torch.rand(len(far), 1, generator=generator)
+        x = torch.cat([x, stretched(far, factors)])
+    split = "training" if dataset.validation is dataset.train else "validation"
 
     def tune(candidate: Quantized) -> None:
-        teacher = quantizer.float_layers
-        fine_tune(candidate.layers, teacher, x, steps=steps, generator=generator, progress=progress)
+        twins, teacher = candidate.layers, quantizer.float_layers
+        fine_tune(twins, teacher, x, task, steps=steps, generator=generator, progress=progress)
 
-    def deploy(candidate: Quantized) -> tuple[Model, float]:
+    def deploy(candidate: Quantized) -> tuple[Model, list[float]]:
         integers = candidate.to_golden()
         scaling = replace(preprocessing, step=candidate.layers[0].step)
         activity = integers.activity(scaling.quantize(typical, integers.layers[0].spec.x))
-        model = Model(integers, posterior, scaling, dataset.classes, activity)
+        model = Model(integers, posterior, scaling, dataset.classes, activity, targets=targets)
         model = place(model) if place else model
-        quality = measure(model, dataset.validation, progress)
-        error = std_error(quality.deployed.std, quality.reference.std)
-        return replace(model, quality={"validation": quality.as_dict()}), error
+        quality = measure(model, dataset.validation, task, progress)
+        return replace(model, quality={split: quality.as_dict()}), quality.std_errors
 
     model = FormatSearch(quantizer, judge, settings, memory_bits).run(tune, deploy)
     if dataset.test:
-        test = measure(model, dataset.test, progress).as_dict()
+        test = measure(model, dataset.test, task, progress).as_dict()
         model = replace(model, quality=model.quality | {"test": test})
     return model

@@ -14,6 +14,7 @@ from .recipe import LayerFormat
 from .twin import FloatTwin, QuantizedTwin
 
 _LOGITS = IntFormat(32, signed=True)
+_REACH_SIGMAS = 3
 
 
 @dataclass(frozen=True)
@@ -48,8 +49,28 @@ class Quantized:
         return Network(layers, layers[-1].spec.outputs)
 
 
+def stretched(x: Tensor, factor: float | Tensor) -> Tensor:
+    """Rows moved `factor` times as far from the middle of each column's range."""
+    middle = (x.amin(0) + x.amax(0)) / 2
+    return middle + (x - middle) * factor
+
+
+def _reaches(layers: Sequence[FloatTwin], x: Tensor) -> list[float]:
+    """The largest input of each layer, for all but the rarest draws."""
+    reaches = [float(x.abs().max())]
+    for layer in layers[:-1]:
+        mean, std = layer.moments(x)
+        reaches.append(float((mean + _REACH_SIGMAS * std).max()))
+        # The next layer must see the draws' spread, which may be all that a ReLU lets through.
+        x = (mean + std).relu()
+    return reaches
+
+
 class Quantizer:
-    """Quantizes one posterior to any widths, from its activations on the rows `x`."""
+    """Quantizes one posterior to any widths, from its activations on the rows `x`.
+
+    With a `headroom`, no format clips those rows when they are stretched by that factor.
+    """
 
     def __init__(
         self,
@@ -58,10 +79,14 @@ class Quantizer:
         x: Tensor,
         *,
         signed: bool,
+        headroom: float = 0.0,
         generator: torch.Generator,
     ) -> None:
         self.posterior, self.formats, self._signed = posterior, formats, signed
         self.float_layers = [FloatTwin(layer) for layer in posterior]
+        self._reaches = [0.0] * len(posterior)
+        if headroom:
+            self._reaches = _reaches(self.float_layers, stretched(x, headroom))
         self._inputs, self._energies = [], []
         for layer in self.float_layers:
             self._inputs.append(Histogram(x.numpy()))
@@ -72,7 +97,7 @@ class Quantizer:
 
     def __call__(self, widths: Sequence[Widths]) -> Quantized:
         xs = [IntFormat(w.activation_bits, self._signed and not i) for i, w in enumerate(widths)]
-        step = input_step(self._inputs[0], xs[0])
+        step = input_step(self._inputs[0], xs[0], self._reaches[0])
         layers, shifts = [], []
         for index, (layer, x, y) in enumerate(
             zip(self.posterior, xs, [*xs[1:], _LOGITS], strict=True)
@@ -83,7 +108,8 @@ class Quantizer:
             if y is _LOGITS:
                 shift = max(spec.sum.bits - y.bits, 0)
             else:
-                shift = output_shift(self._inputs[index + 1], y, twin.scale, spec.sum.bits)
+                values, reach = self._inputs[index + 1], self._reaches[index + 1]
+                shift = output_shift(values, y, twin.scale, spec.sum.bits, reach)
             layers.append(twin)
             shifts.append(shift)
             step = twin.scale * (1 << shift)

@@ -19,6 +19,7 @@ from ..golden import InputError, Probit, WeightFormat
 from ..golden.formats import MAX_ACTIVATION_BITS, MAX_LAYER_WIDTH, MAX_WEIGHT_BITS
 from ..golden.network import MAX_LAYERS
 from .arrays import refuse_table
+from .labels import TaskName
 
 _SHIPPED = Path(__file__).parent / "recipes"
 
@@ -40,6 +41,11 @@ class _Section(BaseModel):
                 raise ValueError(f"unknown key {key!r}. {hint}")
         return fields
 
+    def with_defaults(self, **defaults: object) -> Self:
+        """These values for the keys that were left out."""
+        unset = {key: v for key, v in defaults.items() if key not in self.model_fields_set}
+        return self.model_copy(update=unset)
+
 
 class IdxFiles(_Section):
     x: Path
@@ -51,11 +57,15 @@ class IdxFiles(_Section):
 class Data(_Section):
     """One of `name`, `npz` and `idx`."""
 
-    name: Literal["digits", "mnist"] | None = None
+    name: Literal["cifar10", "digits", "mnist"] | None = None
     npz: Path | None = None
     idx: IdxFiles | None = None
     validation: Annotated[float, Field(gt=0, le=0.5)] | None = None
     """The share of the training rows to hold out."""
+    targets: tuple[Annotated[str, Field(min_length=1)], ...] = ()
+    """The names of a regression's targets."""
+    noise_std: Positive | tuple[Positive, ...] | None = None
+    """A regression's noise, where it is known, in the targets' units: for all, or for each."""
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
@@ -157,6 +167,8 @@ class Quantization(_Section):
 
 class Recipe(_Section):
     data: Data
+    task: TaskName | None = None
+    """Left out, it follows from the data."""
     hidden: Annotated[
         tuple[Annotated[Whole, Field(ge=1, le=MAX_LAYER_WIDTH)], ...],
         Field(max_length=MAX_LAYERS - 1),
@@ -196,20 +208,24 @@ def load_recipe(
     *,
     hidden: tuple[int, ...] | list[int] | None = None,
     seed: int | None = None,
+    task: TaskName | None = None,
 ) -> Recipe:
     """The recipe in a YAML file, a shipped one by its name, or the default for an npz file.
 
-    `hidden` and `seed` replace the recipe's. Other hidden sizes also drop the formats that it
-    fixes, which were chosen for its own sizes.
+    `hidden`, `seed` and `task` replace the recipe's. Other hidden sizes also drop the formats that
+    it fixes, which were chosen for its own sizes.
     """
-    fields = source.model_dump() if isinstance(source, Recipe) else _read_fields(source)
-    origin = "the recipe" if isinstance(source, Recipe) else str(source)
+    # Keys that were left out stay so, since a regression has defaults of its own.
+    if isinstance(source, Recipe):
+        fields, origin = source.model_dump(exclude_unset=True), "the recipe"
+    else:
+        fields, origin = _read_fields(source), str(source)
     recipe = _validate(fields, origin)
-    fields = recipe.model_dump()
+    fields = recipe.model_dump(exclude_unset=True)
     if hidden is not None and tuple(hidden) != recipe.hidden:
-        fields["hidden"], fields["quantization"]["layers"] = hidden, ()
-    if seed is not None:
-        fields["seed"] = seed
+        fields["hidden"] = hidden
+        fields.get("quantization", {}).pop("layers", None)
+    fields |= {key: value for key, value in (("seed", seed), ("task", task)) if value is not None}
     return _validate(fields, origin)
 
 

@@ -1,8 +1,8 @@
-"""Choosing how raw inputs are scaled."""
+"""Choosing how raw inputs and targets are scaled."""
 
 import numpy as np
 
-from ..golden import Preprocessing
+from ..golden import Preprocessing, Targets
 from ..golden.aliases import Floats
 
 _SPARSE_SHARE = 0.2
@@ -13,12 +13,12 @@ def is_byte_image(x: np.ndarray) -> bool:
     return x.ndim > 2 and x.dtype == np.uint8
 
 
-def fit_preprocessing(x: np.ndarray) -> Preprocessing:
+def fit_preprocessing(x: np.ndarray, *, keep_zeros: bool = True) -> Preprocessing:
     """Scaling for the raw training rows `x`. Quantization sets its `step`.
 
     * Byte images are divided by their largest value.
     * Other non-negative data with many zeros is scaled to about 0..1, column by column. Zeros
-      stay zeros, which the hardware skips.
+      stay zeros, which the hardware skips. `keep_zeros=False` gives that up.
     * Anything else is standardized, column by column.
 
     A few outliers do not set a column's scale.
@@ -28,9 +28,16 @@ def fit_preprocessing(x: np.ndarray) -> Preprocessing:
         offset, scale = np.zeros(rows.shape[1]), np.full(rows.shape[1], float(rows.max()))
     else:
         sparse = rows.min() >= 0 and np.count_nonzero(rows) <= (1 - _SPARSE_SHARE) * rows.size
-        fit = _range if sparse else _moments
+        fit = _range if sparse and keep_zeros else _moments
         offset, scale = np.array([fit(column.astype(np.float64)) for column in rows.T]).T
     return Preprocessing(x.shape[1:], offset, np.where(scale > 0, scale, 1.0), step=1.0)
+
+
+def fit_targets(names: tuple[str, ...], y: Floats) -> Targets:
+    """Scaling that standardizes the raw targets `y[row, target]`. Their noise is left at zero."""
+    peak = np.abs(y).max(axis=0)  # squares of the values themselves could overflow
+    offset, scale = (y / peak).mean(axis=0) * peak, (y / peak).std(axis=0) * peak
+    return Targets(names, offset, scale, np.zeros(len(names)))
 
 
 def normalized(preprocessing: Preprocessing, x: np.ndarray) -> Floats:

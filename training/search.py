@@ -1,9 +1,11 @@
 """The search for the narrowest formats that keep a network's accuracy and uncertainty."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
+from math import inf
 
-from ..golden import CheckError, Model
+from ..golden import CheckError, InputError, Model
 from .budget import memory_needed
 from .calibration import weight_formats
 from .judge import Judge, Verdict
@@ -11,7 +13,6 @@ from .quantizer import Quantized, Quantizer, Widths
 from .recipe import Quantization
 
 _FIRST_ACTIVATION_BITS = 4
-_MOST_BITS = {"mu_bits": 12, "sigma_bits": 8, "activation_bits": 12}
 _STD_MARGIN = 0.5  # new rows, and the hardware's own noise, must stay within the tolerance too
 _GAIN_PER_ROUND = 0.6
 _TRIMS = (1 / 8, 1 / 16, 1 / 32, 1 / 64)  # octaves: more than that calls for wider formats
@@ -38,22 +39,24 @@ class FormatSearch:
     def run(
         self,
         fine_tune: Callable[[Quantized], None],
-        deploy: Callable[[Quantized], tuple[Model, float]],
+        deploy: Callable[[Quantized], tuple[Model, list[float]]],
     ) -> Model:
         """The first model that passes. Raises `CheckError` if none does.
 
-        `deploy` makes a network's model, and gives the `std_error` of its bit-exact outputs.
+        `deploy` makes a network's model, and gives the `std_errors` of its bit-exact outputs.
         """
         for network in self._candidates(fine_tune):
-            model, std_error = deploy(network)
-            self._fault = self._fault_of(Verdict([std_error]), 1.0)
+            model, std_errors = deploy(network)
+            self._fault = self._fault_of(Verdict(std_errors), 1.0)
             if not self._fault:
                 return model
         raise self._failure(self._fault)
 
     def _candidates(self, fine_tune: Callable[[Quantized], None]) -> Iterator[Quantized]:
         """Ever wider networks that pass with a margin, and at last the widest that only passes."""
-        fallback = None
+        fallback, hopeless = None, self._judge.task.hopeless
+        if hopeless < inf and self._divergence(self._widths) > hopeless:
+            self._widen(hopeless)
         while True:
             network = self._quantizer(self._widths)
             fine_tune(network)
@@ -63,7 +66,7 @@ class FormatSearch:
                 yield network
             elif not self._fault:
                 fallback = network
-            if not self._widen():
+            if not self._widen(self._divergence(self._widths) * _GAIN_PER_ROUND):
                 break
         if fallback:
             yield fallback
@@ -109,22 +112,29 @@ class FormatSearch:
                 f"and may move it by {std:.1%}"
             )
         if not verdict.accuracy_loss <= accuracy:
-            return f"loses {verdict.accuracy_loss:.2%} of accuracy, and may lose {accuracy:.2%}"
+            metric = self._judge.task.metric
+            return f"loses {verdict.accuracy_loss:.2%} of {metric}, and may lose {accuracy:.2%}"
         return ""
 
-    def _widen(self) -> bool:
-        """Add bits, one at a time, until fine-tuning again is worth its time. False if none fit."""
-        start, goal = self._widths, self._divergence(self._widths) * _GAIN_PER_ROUND
-        while options := [(self._divergence(widths), widths) for widths in self._wider()]:
+    def _widen(self, goal: float) -> bool:
+        """Add bits, one at a time, until the divergence is down to `goal`. False if none fit."""
+        start = self._widths
+        while options := list(self._options()):
             reached, self._widths = min(options, key=lambda option: option[0])
             if reached <= goal:
                 break
         return self._widths != start
 
+    def _options(self) -> Iterator[tuple[float, list[Widths]]]:
+        for widths in self._wider():
+            with suppress(InputError):  # a layer's sums would be too wide for the hardware
+                yield self._divergence(widths), widths
+
     def _wider(self) -> Iterator[list[Widths]]:
         """Each allowed way to add one bit."""
+        most = self._judge.task.most_bits
         for index, fixed in enumerate(self._quantizer.formats):
-            for name, most in _MOST_BITS.items():
+            for name in ("mu_bits", "sigma_bits", "activation_bits"):
                 bits = getattr(self._widths[index], name) + 1
                 if getattr(fixed, name) is not None or bits > most:
                     continue

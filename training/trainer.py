@@ -18,6 +18,7 @@ from .recipe import ScaleMixture, Training
 from .whitening import Whitener
 
 _KL_WEIGHT = 0.1
+_REGRESSION_STEPS = 1200
 _SIGMA_EVERY = 8  # sigma moves slowly, and its gradient doubles a step's matrix products
 _SIGMA_RATE = 0.03
 _WHITEN_EVERY = 8
@@ -50,6 +51,8 @@ def fit(
     if x.ndim < 2 or not x.size or y.shape[:1] != x.shape[:1]:
         raise InputError(f"x and y must have the same rows, not shapes {x.shape} and {y.shape}")
     likelihood, labels = likelihood_of(y, noise_std)
+    if y.ndim > 1:
+        settings = _for_regression(settings, len(x), max((x[0].size, *hidden)))
     if settings.jitter and x.ndim != 3:
         raise InputError(f"jitter needs images of shape (height, width), not {x.shape[1:]}")
     generator = torch.Generator().manual_seed(seed)
@@ -99,6 +102,21 @@ def fit(
     network.zero_grad()
     _require_converged(layers, likelihood, rows, labels, settings)
     return network
+
+
+def _for_regression(settings: Training, rows: int, widest: int) -> Training:
+    """A regression must fit far more closely than a classifier.
+
+    So its sigmas start small, lest their noise be taken for the data's and stall the fit. Its
+    batches are large, and its steps long where few inputs add up.
+    """
+    size = min(settings.batch_size or 256, rows)
+    return settings.with_defaults(
+        batch_size=size,
+        epochs=float(np.clip(20, _REGRESSION_STEPS * size / rows, 20_000 * size / rows)),
+        learning_rate=float(np.clip(2 / widest, 0.002, 0.03)),
+        initial_sigma=0.03,
+    )
 
 
 def _prior(sigma: float | ScaleMixture | None) -> Prior | None:

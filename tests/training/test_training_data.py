@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from bayesrtl.golden import InputError
-from bayesrtl.training import Dataset, fit_preprocessing, load_dataset, load_recipe
+from bayesrtl.training import Dataset, Recipe, fit_preprocessing, load_dataset, load_recipe
 
 X = np.arange(200.0).reshape(100, 2)
 Y = np.arange(100) % 2
@@ -22,7 +22,16 @@ Y = np.arange(100) % 2
         ((X.astype(str), Y), "must hold numbers"),
         ((X * 0, Y), "are the same"),
         ((X, np.eye(2)[Y]), "one label a row"),
-        ((X, Y + 0.5), "regression"),
+        ((X, np.zeros((100, 2, 2))), r"shape \(rows,\) or \(rows, targets\)"),
+        ((X, np.arange(100) % 20 * 5), "20 different whole numbers, from 0 to 95.*--task"),
+        ((X, np.arange(100.0) % 20), "could be classes or a quantity"),
+        ((X, np.arange(100.0) % 6 + 3), "could be classes or a quantity"),
+        ((X, Y * 0 + 0.5), "target y is always 0.5"),
+        ((X, np.c_[Y + 0.5, Y * 0]), "target y1 is always 0"),
+        ((X, np.where(X == 7, np.nan, X)), "y holds NaN or infinity, first in row 3, column 1"),
+        ((X[:9], X[:9]), "10 rows or more"),
+        ((X, X, X, Y), "y has 2 targets, but y_test has 1"),
+        ((X, Y + 0.5, X, Y.astype(str)), "y_test must hold numbers"),
         ((X, np.arange(100)), "100 classes in 100 rows"),
         ((X, Y, X), "together"),
         ((X, Y, X[:, :1], Y), "a row of x_test"),
@@ -32,6 +41,55 @@ Y = np.arange(100) % 2
 def test_bad_data(arrays, message):
     with pytest.raises(InputError, match=message):
         Dataset.from_arrays(*arrays)
+
+
+@pytest.mark.parametrize(
+    ("y", "task", "classes", "targets"),
+    [
+        (Y * 2.0 - 1, None, 2, ()),
+        (np.arange(100.0) % 3, None, 3, ()),
+        (np.arange(100) % 20 + 1, None, 20, ()),
+        (np.arange(100.0) % 20 * 5, "classify", 20, ()),
+        (Y + 0.5, None, 0, ("y",)),
+        (X.astype(int), None, 0, ("y0", "y1")),
+        (Y, "regress", 0, ("y",)),
+    ],
+)
+def test_the_task_is_given_or_inferred(y, task, classes, targets):
+    dataset = Dataset.from_arrays(X, y, X, y, task=task)
+    assert (len(dataset.classes), dataset.targets) == (classes, targets)
+    if targets:
+        assert np.array_equal(dataset.test.y, y.reshape(100, -1))
+
+
+@pytest.mark.parametrize(
+    ("y", "keys", "task", "message"),
+    [
+        (Y + 0.5, "", "classify", "whole numbers or names"),
+        (Y.astype(str), "", "regress", "must hold numbers"),
+        (Y, "targets: [a]", "classify", "only a regression"),
+        (Y, "noise_std: 1", "classify", "only a regression"),
+        (X, "targets: [a, a]", None, "distinct names"),
+        (X, "noise_std: [1]", None, "1 values, but y has 2"),
+    ],
+)
+def test_a_task_that_does_not_suit_the_data(tmp_path, y, keys, task, message):
+    np.savez(tmp_path / "d.npz", x=X, y=y)
+    (tmp_path / "r.yaml").write_text(f"data: {{npz: d.npz, {keys}}}")
+    with pytest.raises(InputError, match=message):
+        load_dataset(load_recipe(tmp_path / "r.yaml", task=task))
+
+
+def test_cifar10_is_a_data_name(tmp_path):
+    records = np.random.default_rng(0).integers(256, size=(40, 3073), dtype=np.uint8)
+    records[:, 0] = np.arange(40) % 10
+    for name in ("data_batch_1.bin", "test_batch.bin"):
+        records.tofile(tmp_path / name)
+    recipe = Recipe(data={"name": "cifar10"})
+    dataset = load_dataset(recipe, data=tmp_path)
+    assert dataset.classes[3] == "cat" and dataset.test.y.tolist() == records[:, 0].tolist()
+    with pytest.raises(InputError, match="--data"):
+        load_dataset(recipe)
 
 
 def test_validation_rows_are_held_out_class_by_class():

@@ -9,11 +9,20 @@ from torch.distributions import Normal
 from torch.nn.functional import cross_entropy, linear
 
 from bayesrtl.golden import InputError
-from bayesrtl.training import BayesLinear, GaussianPrior, Training, fit, kl_divergence
+from bayesrtl.training import (
+    BayesLinear,
+    GaussianPrior,
+    ScaleMixturePrior,
+    Training,
+    fit,
+    kl_divergence,
+)
 from bayesrtl.training.elbo import ElboGradients
-from bayesrtl.training.likelihoods import Categorical
+from bayesrtl.training.likelihoods import Categorical, Gaussian
 from bayesrtl.training.randomness import Jitter
 from bayesrtl.training.whitening import Whitener
+
+GAUSSIAN, MIXTURE = GaussianPrior(0.7), ScaleMixturePrior(1.0, 0.3, 0.4)
 
 
 @pytest.fixture(autouse=True)
@@ -21,8 +30,8 @@ def seeded():
     torch.manual_seed(0)
 
 
-def random_layer(inputs, outputs):
-    layer = BayesLinear(inputs, outputs, prior=GaussianPrior(0.7), initial_sigma=0.5).double()
+def random_layer(inputs, outputs, prior=GAUSSIAN):
+    layer = BayesLinear(inputs, outputs, prior=prior, initial_sigma=0.5).double()
     for parameter in layer.parameters():
         parameter.data += 0.3 * torch.randn_like(parameter)
     return layer
@@ -48,16 +57,22 @@ def test_kl_is_summed_over_weights_and_biases():
 
 @pytest.mark.parametrize("sizes", [(5, 3), (5, 7, 4, 3)])
 @pytest.mark.parametrize("estimator", ["full", "means"])
-def test_gradients_agree_with_autograd(sizes, estimator):
-    layers = [random_layer(i, o) for i, o in pairwise(sizes)]
+@pytest.mark.parametrize("prior", [GAUSSIAN, MIXTURE])
+@pytest.mark.parametrize("regress", [False, True])
+def test_gradients_agree_with_autograd(sizes, estimator, prior, regress):
+    layers = [random_layer(i, o, prior) for i, o in pairwise(sizes)]
     x, y, draws = torch.randn(6, 5).double(), torch.arange(6) % 3, []
+    likelihood, noise = Categorical(3), np.array([0.5, 1, 2])
+    if regress:
+        y = torch.randn(6, 3).double()
+        likelihood = Gaussian(y, noise)
 
     def normal(*shape):
         draws.append(torch.randn(shape).double())
         return draws[-1]
 
     getattr(
-        ElboGradients(layers, Categorical(3), kl_scale=0.02, sparsity=0.1, normal=normal), estimator
+        ElboGradients(layers, likelihood, kl_scale=0.02, sparsity=0.1, normal=normal), estimator
     )(x, y)
 
     loss = 0.02 * sum(layer.kl() for layer in layers)
@@ -77,7 +92,10 @@ def test_gradients_agree_with_autograd(sizes, estimator):
         for name, parameter in layer.named_parameters()
         if estimator == "full" or name.endswith("mu")
     ]
-    expected = torch.autograd.grad(loss + cross_entropy(x, y), learned)
+    misfit = (
+        -Normal(x, torch.tensor(noise)).log_prob(y).sum() / 6 if regress else cross_entropy(x, y)
+    )
+    expected = torch.autograd.grad(loss + misfit, learned)
     torch.testing.assert_close([parameter.grad for parameter in learned], list(expected))
 
 

@@ -7,6 +7,7 @@ from torch import nn
 
 from bayesrtl.golden import CheckError, InputError, Keys
 from bayesrtl.training import BayesLinear, Dataset, LayerFormat, Quantization, quantize
+from bayesrtl.training.classification import ClassificationTask
 from bayesrtl.training.judge import Judge
 from bayesrtl.training.quantizer import Quantizer, Widths
 from bayesrtl.training.twin import FloatTwin
@@ -77,7 +78,9 @@ def test_one_easy_validation_row_cannot_hide_a_wrong_uncertainty():
     wrong = [FloatTwin(layer) for layer in posterior(net)]
     # The weights' sigma has no effect on a row of zeros.
     easy, label = torch.zeros(1, 12), np.zeros(1, int)
-    judge = Judge(reference, easy, label, torch.randn(100, 12), torch.manual_seed(1))
+    judge = Judge(
+        reference, easy, label, torch.randn(100, 12), ClassificationTask(), torch.manual_seed(1)
+    )
     assert judge.verdict(reference).std_error == 0
     assert judge.verdict(wrong).std_error > 0.1
 
