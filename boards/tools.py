@@ -10,17 +10,12 @@ from functools import cache
 from pathlib import Path
 
 from filelock import FileLock
-from platformdirs import user_cache_path
 
 from ..golden import InputError
 from ..golden.aliases import Progress, no_progress
+from .cache import cache_folder
 
 _COMPLETE = "installed"
-
-
-def cache_folder() -> Path:
-    """Where tools and simulator builds are kept: `BAYESRTL_CACHE`, or the user's cache."""
-    return Path(os.environ.get("BAYESRTL_CACHE") or user_cache_path("bayesrtl")).absolute()
 
 
 @cache

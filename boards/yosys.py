@@ -1,6 +1,5 @@
 """Area and logic delay of any Verilog on a 7-series part, from Yosys."""
 
-import hashlib
 import json
 import re
 import subprocess
@@ -17,7 +16,8 @@ from jinja2 import Template
 from ..golden import CheckError
 from ..golden.files import write_atomically
 from ..rtl_gen import Resources
-from .tools import YOSYS, cache_folder
+from .cache import cache_folder, digest
+from .tools import YOSYS
 
 _LUTS = {
     **dict.fromkeys(["INV", "LUT6_2", "SRL16E", "SRLC32E", "RAM32X1S", "RAM64X1S"], 1),
@@ -89,12 +89,6 @@ def _run(folder: Path, top: str) -> Synthesis:
     return Synthesis(
         dict(sorted(cells.items())), nanoseconds, path, _fanout(module), YOSYS.version()
     )
-
-
-def digest(contents: Mapping[str, bytes], *settings: object) -> str:
-    """A name for a cached result: it changes with any file and any setting."""
-    hashed = [(name, hashlib.sha256(contents[name]).hexdigest()) for name in sorted(contents)]
-    return hashlib.sha256(repr((hashed, settings)).encode()).hexdigest()[:24]
 
 
 def run_yosys(contents: Mapping[str, bytes], top: str, *, dsps: bool = True) -> Synthesis:

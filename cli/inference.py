@@ -31,14 +31,16 @@ def predict(
         backend = golden.GoldenBackend(model) if name == "golden" else golden.FloatBackend(model)
         prediction = backend.predict(raw, samples=samples, seed=seed, progress=progress)
     prediction.write_csv(out)
-    far = model.preprocessing.far_outside(raw, model.network.layers[0].spec.x)
-    fields |= {"inputs": len(prediction), "far_outside": len(far)}
+    far = model.far_outside(raw)
+    fields |= {"inputs": len(prediction), "far_outside": far.tolist()}
     text = f"Wrote {len(prediction):,} predictions of {samples} samples to {out}"
     if cycles := fields.get("cycles"):
         text += f"\n  Simulated cycles: {cycles:,}, or {cycles / len(raw) / samples:,.1f} a pass"
     if len(far):
         text += (
             f"\n  {len(far):,} inputs, from input {far[0]} on, lie far outside the training range. "
-            "The core clips them, so do not trust their predictions."
+            "Do not trust their predictions; --json lists them."
         )
+    if samples == 1:
+        text += "\n  One sample cannot disagree with itself, so every mutual_information is 0."
     return Result("predict", fields, text)

@@ -43,8 +43,6 @@ class Backend(ABC):
     ) -> Prediction | Regression:
         """Predictions for raw inputs, one a row. Rows are numbered from `first` for the noise."""
         rows = self.model.preprocessing.rows(raw)
-        if not len(rows):
-            raise InputError("there are no inputs to predict")
         check_run(len(rows), samples, seed, first)
         model, size = self.model, self.rows_at_once(samples)
 
@@ -75,5 +73,8 @@ class FloatBackend(Backend):
     def outputs(self, raw: ArrayLike, *, samples: int, seed: int, first: int = 0) -> Floats:
         model = self.model
         x = model.preprocessing.normalize(raw)
-        outputs = sample_outputs(model.posterior, x, samples=samples, seed=seed, first=first)
+        with np.errstate(over="ignore", invalid="ignore"):
+            outputs = sample_outputs(model.posterior, x, samples=samples, seed=seed, first=first)
+        for row in np.flatnonzero(~np.isfinite(outputs).all(axis=(1, 2)))[:1]:
+            raise InputError(f"input {first + row} is so large that the float network overflows")
         return np.asarray(outputs[..., : model.network.live], np.float64)

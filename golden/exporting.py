@@ -5,6 +5,7 @@ import io
 import json
 import re
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -12,11 +13,12 @@ from typing import Any
 import numpy as np
 
 from .errors import InputError
-from .files import FileSet, require_writable
+from .files import FileSet, is_ours, require_writable
 from .memories import MemoryImage, memory_images
 from .model import Model
 
 MANIFEST = "manifest.json"
+DESIGN_FILE = "rtl/design.json"
 
 _MARK = b'"generator": "bayesrtl"'
 
@@ -99,6 +101,8 @@ def _listed_files(folder: Path) -> set[Path]:
     manifest = folder / MANIFEST
     require_writable(manifest, _MARK)
     if not manifest.exists():
+        if (orphan := folder / "live_outputs.mem").exists():
+            raise InputError(f"{orphan} has no {MANIFEST} to say whose it is: delete {folder}")
         return set()
     try:
         memories = json.loads(manifest.read_bytes())["memories"]
@@ -127,15 +131,28 @@ def memory_files(model: Model, folder: Path | str, formats: Iterable[str] = ()) 
     return FileSet({target / MANIFEST: manifest, **contents}, ours)
 
 
+def require_matching_verilog(model: Model, folder: Path | str) -> None:
+    """Raise `InputError` if `folder` holds Verilog that cannot run this model's memories."""
+    path = Path(folder) / DESIGN_FILE
+    if not is_ours(path, _MARK):
+        return
+    ours = [(asdict(k.spec), asdict(k.mapping)) for k in model.network.layers]
+    with suppress(KeyError, TypeError, ValueError):
+        if ours == [(k["spec"], k["mapping"]) for k in json.loads(path.read_bytes())["layers"]]:
+            return
+    raise InputError(f"{path.parent} was made for another model: run `bayesrtl generate`")
+
+
 def export(model: Model, folder: Path | str, format: str = "mem") -> list[Path]:
     """Write the memories to `folder/mem` as `mem`, `coe`, `bin` or `npz`, with their manifest."""
+    require_matching_verilog(model, folder)
     files = memory_files(model, folder, [format])
     files.write()
     return [path for path in files.contents if path.suffix in (f".{format}", ".json")]
 
 
 def differing_memories(model: Model, folder: Path | str) -> list[str]:
-    """The `.mem` files whose words are not the model's.
+    """The `.mem` files whose words are not the model's, and the manifest if it is not.
 
     A file that is missing, short or malformed raises `InputError`, since tools read such a file
     without complaint and fill the rest with zeros or X.
@@ -151,6 +168,13 @@ def differing_memories(model: Model, folder: Path | str) -> list[str]:
         for address, word in enumerate(words):
             if not re.fullmatch(rb"[0-9a-f]+", word):
                 raise InputError(f"{path}: word {address} is not hexadecimal")
-        if words != _mem(image).split():
+        if [int(word, 16) for word in words] != [int(word, 16) for word in _hex_words(image)]:
             differing.append(layout.file)
+    manifest = Path(folder) / "mem" / MANIFEST
+    if (
+        not manifest.is_file()
+        or manifest.read_bytes().split()
+        != memory_files(model, folder, ["mem"]).contents[manifest].split()
+    ):
+        differing.append(MANIFEST)
     return differing

@@ -25,7 +25,8 @@ def _not_ours(path: Path) -> InputError:
 
 def require_writable(path: Path, mark: bytes) -> None:
     """Raise `InputError` if `path` holds something that we did not write."""
-    if path.is_dir() or (path.exists() and path.stat().st_size and not is_ours(path, mark)):
+    empty = path.is_file() and not path.stat().st_size
+    if path.exists() and not empty and not is_ours(path, mark):
         raise _not_ours(path)
     nearest = next(parent for parent in path.absolute().parents if parent.exists())
     if not nearest.is_dir():
@@ -34,6 +35,7 @@ def require_writable(path: Path, mark: bytes) -> None:
 
 def write_atomically(contents: Mapping[Path, bytes]) -> None:
     """Replace the files in order, and only once all their new contents are on disk."""
+    contents = {path.resolve(): data for path, data in contents.items()}  # links stay links
     staged = {path: path.with_name(f".{path.name}.{os.getpid()}.tmp") for path in contents}
     try:
         for path, data in contents.items():

@@ -47,6 +47,10 @@ class Model:
         """Raw inputs as the core takes them."""
         return self.preprocessing.quantize(raw, self.network.layers[0].spec.x)
 
+    def far_outside(self, raw: ArrayLike) -> Ints:
+        """The rows that the core clips by much. Their uncertainty is that of the clipped input."""
+        return self.preprocessing.far_outside(raw, self.network.layers[0].spec.x)
+
     def decode(self, outputs: Ints) -> Floats:
         """The core's outputs as the float network's: logits, or standardised targets."""
         return outputs.astype(np.float64) * self.network.layers[-1].output_scale

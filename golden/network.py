@@ -21,6 +21,8 @@ _VALUES_AT_ONCE = 1 << 23
 
 def check_run(inputs: int, samples: int, seed: int, first: int) -> None:
     """Refuse what a core's ports cannot carry, so that every backend agrees on the limits."""
+    if not inputs:
+        raise InputError("there are no inputs to predict")
     require_range("samples", samples, 1, MAX_SAMPLES)
     require_range("seed", seed, 0, (1 << SEED_BITS) - 1)
     require_range("the first input's number", first, 0, (1 << NUMBER_BITS) - inputs)

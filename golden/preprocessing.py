@@ -57,8 +57,8 @@ class Preprocessing:
         return np.asarray(np.clip(self._codes(raw), fmt.min, fmt.max).astype(np.int32))
 
     def far_outside(self, raw: ArrayLike, fmt: IntFormat) -> Ints:
-        """The rows with a value that saturates by more than half of `fmt`'s whole range."""
-        rows, margin, size = self.rows(raw), (fmt.max - fmt.min) / 2, _ROWS_AT_ONCE
+        """The rows with a value that saturates by more than a tenth of `fmt`'s range."""
+        rows, margin, size = self.rows(raw), (fmt.max - fmt.min) / 10, _ROWS_AT_ONCE
         chunks = (self._codes(rows[start : start + size]) for start in range(0, len(rows), size))
         far = [((c < fmt.min - margin) | (c > fmt.max + margin)).any(axis=1) for c in chunks]
         return np.flatnonzero(np.concatenate(far))

@@ -10,13 +10,13 @@ from .layer import DenseLayer
 from .lfsr import LeapLfsr
 from .noise import Noise
 from .pe_array import ArrayShape, PeArray
-from .planner import Plan, plan
+from .planner import Plan, place, plan
 from .probit import ProbitTable
 from .project import Project, open_project, write_project
 from .resources import Part, Resources
 from .sampler import Sampler
 from .standalone import standalone_verilog, write_core
-from .verilog import block_verilog, core_verilog
+from .verilog import block_verilog, core_verilog, support_verilog
 
 __all__ = [
     "ArrayShape",
@@ -41,8 +41,10 @@ __all__ = [
     "core_verilog",
     "generate",
     "open_project",
+    "place",
     "plan",
     "standalone_verilog",
+    "support_verilog",
     "write_core",
     "write_project",
 ]

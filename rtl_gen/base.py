@@ -2,12 +2,14 @@
 
 from typing import Any
 
-from amaranth import ClockSignal, Instance, Module, Mux, Shape, Signal, Value
+from amaranth import Module, Mux, Shape, Signal, Value
 from amaranth.lib import data, wiring
 
 from ..golden import IntFormat
 
 TOP = "bayesrtl_core"
+
+_KEPT = {"shreg_extract": "no"}
 
 
 class Block(wiring.Component):  # type: ignore[misc]  # Amaranth ships no types
@@ -43,7 +45,7 @@ def register(m: Module, value: Value, name: str, *, cycles: int = 1, reset: bool
             value.shape(),
             name=f"{name}_{left}" if left else name,
             reset_less=not reset,
-            attrs={} if left or reset else {"shreg_extract": "no"},
+            attrs={} if left or reset else _KEPT,
         )
         m.d.sync += stage.eq(value)
         value = stage
@@ -59,10 +61,8 @@ def hold(m: Module, enable: Value, value: Value, like: Any, name: str) -> Signal
 
 def copy(m: Module, value: Value, name: str) -> Signal:
     """`value`, one cycle later, in a register of its own: one leaf of a wide broadcast."""
-    held = Signal(value.shape(), name=name)
-    m.submodules[f"{name}_copy"] = Instance(
-        f"{TOP}_copy", p_WIDTH=len(value), i_clk=ClockSignal(), i_d=value, o_q=held
-    )
+    held = Signal(value.shape(), name=name, reset_less=True, attrs={"keep": "true", **_KEPT})
+    m.d.sync += held.eq(value)
     return held
 
 

@@ -34,7 +34,8 @@ def _instance(depth: int, read_data: Value, style: str, **ports: Any) -> Instanc
         p_WIDTH=len(read_data),
         p_DEPTH=depth,
         p_ADDRESS_BITS=bits,
-        p_STYLE=style,
+        p_RAM_STYLE=style,  # Yosys goes by this one, for ROMs too
+        p_ROM_STYLE="block" if style == "block" else "distributed",
         i_clk=ClockSignal(),
         o_read_data=read_data,
         **ports,
@@ -48,7 +49,7 @@ def rom(m: Module, layout: MemoryLayout, address: Value | int = 0) -> data.View:
     m.submodules[layout.name] = _instance(
         layout.depth,
         word.as_value(),
-        "block" if rom_in_block(layout) else "logic",
+        "block" if rom_in_block(layout) else "registers",
         p_FILE=layout.file,
         i_read=Const(1),
         i_read_address=address,

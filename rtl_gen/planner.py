@@ -179,3 +179,14 @@ def plan(model: Model, part: Part, *, samples: int = 10, others: Iterable[Part] 
         (each for each in plans if each.speed.cycles_per_pass <= limit),
         key=lambda each: each.resources.luts,
     )
+
+
+def place(model: Model, part: Part) -> Model:
+    """`model` under the mapping that `generate` would give it, for `training.train`'s `place`.
+
+    A model that does not fit comes back as it is, so that its training is not lost.
+    """
+    try:
+        return model.remap(plan(model, part).mappings)
+    except InputError:
+        return model

@@ -16,7 +16,7 @@ from .design import CoreDesign, LayerDesign
 from .layer import DenseLayer, layer_ports
 from .tidy import tidy
 
-_SUPPORT = ("memory", "copy", "lut5x2")
+_SUPPORT = ("memory", "lut5x2")
 
 
 def mark(command: str) -> bytes:
@@ -26,6 +26,11 @@ def mark(command: str) -> bytes:
 
 def layer_module(index: int, top: str = TOP) -> str:
     return f"{top}_layer{index}"
+
+
+def core_modules(design: CoreDesign, top: str) -> list[str]:
+    """The modules that have a file each."""
+    return [top, f"{top}_memory", *(layer_module(layer.index, top) for layer in design.layers)]
 
 
 class _LayerInstance(Block):
@@ -57,7 +62,7 @@ def _convert(block: Block, name: str) -> str:
     return tidy(verilog.convert(block, name=name, emit_src=False, strip_internal_attrs=True))
 
 
-def _support(text: str) -> dict[str, str]:
+def support_verilog(text: str) -> dict[str, str]:
     """The small hand-written modules that `text` instantiates, by name."""
     return {f"{TOP}_{k}": resource(f"{k}.v") for k in _SUPPORT if f"{TOP}_{k} " in text}
 
@@ -69,18 +74,18 @@ def _renamed(text: str, name: str) -> str:
 def block_verilog(block: Block, name: str, *, notes: str = "") -> str:
     """One block as module `name` with all that it instantiates, headed by its contract."""
     body = _convert(block, TOP)
-    body = _renamed("\n".join([body, *_support(body).values()]), name)
+    body = _renamed("\n".join([body, *support_verilog(body).values()]), name)
     return _file(f"{inspect.getdoc(block)}\n\n{notes}".strip(), body, "core")
 
 
 def check_name(name: str) -> None:
     if (
         not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,63}", name)
-        or name in resource("keywords.txt").split()
+        or name in resource("reserved.txt").split()
     ):
         raise InputError(
             f"{name!r} cannot name a Verilog module: use up to 64 letters, digits and "
-            "underscores, beginning with a letter, and no keyword"
+            "underscores, beginning with a letter, and no name of a keyword, port or primitive"
         )
 
 
@@ -92,5 +97,7 @@ def core_verilog(design: CoreDesign, name: str = TOP) -> dict[str, str]:
     for layer in design.layers:
         module = layer_module(layer.index)
         texts[module] = _file(inspect.getdoc(DenseLayer) or "", _convert(DenseLayer(layer), module))
-    texts |= {module: _file("", text) for module, text in _support("".join(texts.values())).items()}
+    texts |= {
+        module: _file("", text) for module, text in support_verilog("".join(texts.values())).items()
+    }
     return {_renamed(f"{module}.v", name): _renamed(text, name) for module, text in texts.items()}

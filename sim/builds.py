@@ -8,8 +8,8 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from ..boards.tools import Tool, cache_folder
-from ..boards.yosys import digest
+from ..boards.cache import cache_folder, digest
+from ..boards.tools import Tool
 from ..golden import CheckError
 
 _KEPT_BUILDS = 200
@@ -38,7 +38,7 @@ def run_build(command: Sequence[str | Path], folder: Path, tool: Tool) -> None:
         check=False,
     )
     if done.returncode:
-        lines = done.stdout.splitlines()
+        lines = done.stdout.partition("Traceback (most recent")[0].strip().splitlines()
         errors = [line for line in lines if "error" in line.lower()] or lines[-5:]
         raise CheckError(f"{tool.name} cannot compile the Verilog:\n" + "\n".join(errors[:5]))
 

@@ -59,7 +59,7 @@ def verify(
     With `waves`, the waveforms go to `folder/waves`. `folder` may also be a file that
     `rtl_gen.write_core` wrote, which gets its block's bench.
     """
-    if (path := Path(folder)).is_file():
+    if (path := Path(folder)).is_file() or (path.suffix == ".v" and not path.exists()):
         simulator, text = simulator or "icarus", path.read_text(errors="replace")
         block, name = open_core(text)
         target = path.parent / "waves" if waves else None

@@ -9,6 +9,7 @@ from cocotbext.axi import AxiStreamBus, AxiStreamFrame, AxiStreamSink, AxiStream
 
 from ...golden import IntFormat
 from ...golden.aliases import Ints
+from ...golden.mixer import SAMPLE_BITS
 from ...rtl_gen.design import OUTPUT_BITS
 from ...rtl_gen.timing import slowest_pass
 from ..frames import frame_bytes
@@ -68,6 +69,13 @@ class Bench:
     def configure(self, *, seed: int, samples: int) -> None:
         self.dut.seed.value, self.dut.samples.value = self.seed, self.samples = seed, samples
 
+    async def beat(self, port: str) -> None:
+        """Wait for the clock edge at which a beat moves."""
+        valid, ready = (getattr(self.dut, f"{port}_{name}") for name in ("tvalid", "tready"))
+        await RisingEdge(self.dut.aclk)
+        while not (read(valid) and read(ready)):
+            await RisingEdge(self.dut.aclk)
+
     def typical(self, count: int) -> Ints:
         return sparse_inputs(self.spec, count, self.density, seed=self.number)
 
@@ -77,7 +85,9 @@ class Bench:
         for row in rows:
             sent = np.resize(row, length or size)
             data = frame_bytes(self.design, sent).tobytes()
-            self.source.send_nowait(AxiStreamFrame(data, tuser=self.number))
+            # Only the first beat's tuser counts.
+            numbers = [self.number] * self.design.beat_bytes + [self.number ^ 1]
+            self.source.send_nowait(AxiStreamFrame(data, tuser=numbers))
             taken = self.spec.x.saturate(np.pad(sent, (0, size))[:size])
             samples = max(self.samples, 1)
             expected = self.network.run(
@@ -145,18 +155,35 @@ async def under_pauses(dut: Any, stalls: float, back_pressure: float) -> None:
 
 
 @cocotb.test()
-async def settings_change_between_frames(dut: Any) -> None:
+async def settings_are_read_with_the_first_beat(dut: Any) -> None:
+    """They change at once after it. 70 samples are more than any queue holds."""
     bench = await _started(dut)
     for seed, samples, number in (
         (2**32 - 1, 0, 2**32 - 1),
-        (0xAAAA5555, 5, 0x5555AAAA),
+        (0xAAAA5555, 70, 0x5555AAAA),
         (7, 1, 0),
     ):
         bench.configure(seed=seed, samples=samples)
         bench.number = number
         bench.send(bench.typical(1))
-        await bench.within(6, bench.source.wait(), "it took no input")
+        await bench.within(samples + 70, bench.beat("s_axis"), "it took no input")
+        bench.configure(seed=seed ^ 1, samples=3)
+        await bench.within(2, bench.source.wait(), "it took only part of an input")
     await bench.finish()
+
+
+@cocotb.test()
+async def every_bit_of_the_sample_count_counts(dut: Any) -> None:
+    """With 2**k + 1 samples, a lost bit k would end the frame after one."""
+    bench = await _started(dut)
+    for bit in range(1, SAMPLE_BITS):
+        bench.send(bench.typical(1))
+        dut.samples.value = (1 << bit) + 1
+        for words in range(1, bench.network.live + 2):
+            await bench.within(2, bench.beat("m_axis"), "its answer stopped")
+            if read(dut.m_axis_tlast):
+                raise Mismatch(f"a frame of {(1 << bit) + 1} samples ended after {words} words")
+        await bench.reset()
 
 
 @cocotb.test()

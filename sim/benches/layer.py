@@ -10,6 +10,7 @@ from cocotbext.axi import AxiStreamBus, AxiStreamSink, AxiStreamSource
 from ...golden import Keys
 from ...golden.aliases import Ints
 from ...golden.mixer import NUMBER_BITS, SAMPLE_BITS, SEED_BITS
+from ...rtl_gen.buffer import RECORDS
 from ...rtl_gen.streams import KEY
 from ...rtl_gen.timing import slowest_pass
 from ..stimuli import corner_inputs, dense_inputs, sparse_inputs
@@ -32,7 +33,7 @@ class _Stream(AxiStreamBus):  # type: ignore[misc]
 
 
 async def _check(
-    dut: Any, x: Ints, *, replays: int = 0, stalls: float = 0, held_for: int = 0
+    dut: Any, x: Ints, *, replays: int = 0, stalls: float = 0, held: str | None = None
 ) -> None:
     layer, design, _ = load_job()
     spec, drain = layer.spec, layer.mapping.drain
@@ -68,15 +69,15 @@ async def _check(
         source.send_nowait(beats)
     key_source.send_nowait(key_words)
 
-    sums = []
-    sink.pause = held_for > 0
-    for cycle in range(
-        held_for + 20 * (passes + 2) * (slowest_pass(design) + design.drain_latency)
-    ):
-        if cycle == held_for:
-            sink.pause = False
-            for seed, end in enumerate(ends if stalls else ()):
-                end.set_pause_generator(pauses(seed, stalls))
+    for seed, end in enumerate(ends if stalls else ()):
+        end.set_pause_generator(pauses(seed, stalls))
+    sink.pause, key_sink.pause = held == "o", held == "key_o"
+    sums, patience, quiet = [], slowest_pass(design) + design.drain_latency, 0
+    for _ in range(20 * (passes + 2) * patience):
+        if held:
+            quiet = 0 if read(dut.i_ready) or read(dut.sums_valid) else quiet + 1
+            if quiet > min(patience, 100):
+                sink.pause, key_sink.pause, held = False, False, None
         await RisingEdge(dut.clk)
         if read(dut.sums_valid):
             sums += unpack(read(dut.sums), spec.sum, drain)
@@ -120,8 +121,10 @@ async def extremes_under_stalls(dut: Any) -> None:
 
 
 @cocotb.test()
-async def queues_fill(dut: Any) -> None:
-    """Nothing is lost when the output is held until the layer has to stop its input."""
+@cocotb.parametrize(held=["o", "key_o"])
+async def queues_fill(dut: Any, held: str) -> None:
+    """Nothing is lost when an output is held until the layer has had to stop its input."""
     layer, design, density = load_job()
-    x = sparse_inputs(layer.spec, 40, min(density, 8 / layer.spec.inputs))
-    await _check(dut, x, held_for=len(x) * design.input_beats + slowest_pass(design))
+    queued = RECORDS if held == "key_o" else design.queue_depth // layer.mapping.beats(layer.spec)
+    x = sparse_inputs(layer.spec, queued + RECORDS + 10, min(density, 8 / layer.spec.inputs))
+    await _check(dut, x, held=held)

@@ -63,7 +63,7 @@ def test_every_backend_predicts_and_rtl_equals_golden(built, tmp_path):
 def test_inputs_far_outside_the_training_range_are_counted(built, tmp_path):
     np.save(tmp_path / "far.npy", np.eye(3, 5) * [[4], [400], [-400]])
     arguments = "predict", built[0] / "out", tmp_path / "far.npy", "-o", tmp_path / "p.csv"
-    assert run_json(*arguments)[1]["far_outside"] == 2
+    assert run_json(*arguments)[1]["far_outside"] == [1, 2]
     assert "2 inputs, from input 1 on" in run(*arguments)[1]
 
 

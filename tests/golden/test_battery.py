@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
-from factories import random_model
-from naive_noise import NAIVE, SOUND, lfsr_stream
 from sympy import isprime
 
 from bayesrtl.golden import Mapping, Probit, WeightFormat, central_limit, check_noise
 from bayesrtl.golden.battery import Stream, run_battery
 from bayesrtl.golden.lfsr import POLYNOMIALS
+from factories import random_model
+from naive_noise import NAIVE, SOUND, lfsr_stream
 
 FACTORS_OF_2_255_LESS_1 = [
     7, 31, 103, 151, 2143, 11119, 106591, 131071, 949111,

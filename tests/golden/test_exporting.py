@@ -4,10 +4,10 @@ import re
 
 import numpy as np
 import pytest
-from factories import random_model
 
 from bayesrtl.golden import InputError, Mapping, export
 from bayesrtl.golden.exporting import differing_memories
+from factories import random_model
 
 MAPPINGS = [Mapping(4, 2, 2), Mapping(3)]
 

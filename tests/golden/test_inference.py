@@ -2,7 +2,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from factories import LOGITS, random_layer, random_model, sparse
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -17,6 +16,7 @@ from bayesrtl.golden import (
     Probit,
     WeightFormat,
 )
+from factories import LOGITS, random_layer, random_model, sparse
 
 WEIGHTS = [
     WeightFormat(),
@@ -144,3 +144,8 @@ def test_chunks_do_not_change_predictions(monkeypatch):
 def test_bad_inputs_are_named(x, options, named):
     with pytest.raises(InputError, match=named):
         GoldenBackend(random_model([20, 4])).predict(x, **options)
+
+
+def test_an_input_that_overflows_the_float_network_is_named():
+    with pytest.raises(InputError, match="input 1 is so large"):
+        FloatBackend(random_model([2, 4])).predict(np.array([[0, 0], [1e39, 0]]))

@@ -1,4 +1,5 @@
 import csv
+import os
 
 import numpy as np
 import pytest
@@ -43,3 +44,14 @@ def test_only_a_table_of_ours_is_replaced(tmp_path):
     with pytest.raises(InputError, match="did not write it"):
         prediction.write_csv(path)
     assert path.read_text() == "my data"
+
+
+def test_links_are_followed_and_special_files_are_left_alone(tmp_path):
+    prediction = Prediction(("a", "b"), np.eye(2), np.zeros(2))
+    (tmp_path / "link.csv").symlink_to("real.csv")
+    prediction.write_csv(tmp_path / "link.csv")
+    assert (tmp_path / "link.csv").is_symlink() and (tmp_path / "real.csv").stat().st_size
+    os.mkfifo(tmp_path / "pipe")
+    with pytest.raises(InputError, match="did not write it"):
+        prediction.write_csv(tmp_path / "pipe")
+    assert (tmp_path / "pipe").is_fifo()

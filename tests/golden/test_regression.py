@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from factories import random_model
 
 from bayesrtl.golden import (
     GoldenBackend,
@@ -15,6 +14,7 @@ from bayesrtl.golden import (
     load_model,
     save_model,
 )
+from factories import random_model
 
 TWO = Targets(("heat", "cost"), np.array([1e6, 0]), np.array([10.0, 1]), np.array([3.0, 0.5]))
 

@@ -2,9 +2,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from factories import random_model
 
 from bayesrtl.golden import InputError, Mapping, WeightFormat, load_model, save_model
+from factories import random_model
 
 RELEASED = Path(__file__).parent / "released"
 

@@ -1,7 +1,18 @@
+import numpy as np
 import pytest
+from amaranth.sim import Simulator
 
-from bayesrtl.golden import IntFormat, Lfsr, Mapping, Probit, WeightFormat
-from bayesrtl.rtl_gen import ArrayShape, LeapLfsr, Mac, PeArray, ProbitTable, Sampler, block_verilog
+from bayesrtl.golden import IntFormat, Keys, Lfsr, Mapping, NoiseSource, Probit, WeightFormat
+from bayesrtl.rtl_gen import (
+    ArrayShape,
+    LeapLfsr,
+    Mac,
+    PeArray,
+    ProbitTable,
+    Sampler,
+    UniformGenerator,
+    block_verilog,
+)
 from bayesrtl.sim import verify_block
 
 
@@ -64,3 +75,24 @@ def test_each_bench_can_fail(name, old, new, named):
     broken = f"{header}\nmodule {body.replace(old, new)}"
     found = failures(verify_block(block, verilog=broken))
     assert found and named in found[0] and "golden" in found[0]
+
+
+def test_a_generator_runs_in_amaranths_own_simulator():
+    source = NoiseSource(3)
+    block, words = UniformGenerator(source), []
+
+    async def bench(context):
+        context.set(block.step, 1)
+        for _ in range(40):
+            if context.get(block.valid):
+                words.append([context.get(word) for word in block.words])
+            await context.tick()
+
+    simulator = Simulator(block)
+    simulator.add_clock(1e-8)
+    simulator.add_testbench(bench)
+    simulator.run()
+    assert len(words) > 10
+    assert (
+        words == source.run(source.states(Keys.grid(0, np.arange(1), 1), 0), len(words))[0].tolist()
+    )

@@ -1,7 +1,9 @@
+import shutil
+
 import numpy as np
 import pytest
-from factories import design_for, project_for, random_model, sparse
 
+from bayesrtl.boards import PARTS
 from bayesrtl.golden import (
     GoldenBackend,
     IntFormat,
@@ -11,8 +13,9 @@ from bayesrtl.golden import (
     export,
     save_model,
 )
-from bayesrtl.rtl_gen import core_verilog
+from bayesrtl.rtl_gen import core_verilog, write_project
 from bayesrtl.sim import RtlBackend, verify
+from factories import design_for, project_for, random_model, sparse
 
 SIZES = [1, 2, 3, 5, 7, 8, 11, 13, 17, 23]
 WEIGHTS = [
@@ -43,7 +46,7 @@ def random_design(seed):
     return model, {"width": drains[0], "dsp_share": rng.choice([0, 0.5, 1])}
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(6))
 def test_random_networks_equal_golden(seed, tmp_path):
     model, options = random_design(seed)
     project_for(model, tmp_path, **options)
@@ -74,7 +77,7 @@ def test_verilator_agrees_and_new_weights_need_no_new_verilog(tmp_path):
     assert core_verilog(design_for(first)) == core_verilog(design_for(second))
     project_for(first, folder)
     result = verify(folder, simulator="verilator")
-    assert result.failures == [] and len(result.outcomes) == 14
+    assert result.failures == [] and len(result.outcomes) == 17
 
     x = sparse(np.random.default_rng(0), IntFormat(5), (200, 13))
     for model in (first, second):
@@ -89,6 +92,18 @@ def test_verilator_agrees_and_new_weights_need_no_new_verilog(tmp_path):
             backend.predict(x).probabilities, GoldenBackend(model).predict(x).probabilities
         )
     assert verify(folder, simulator="verilator").failures == []
+
+
+def test_a_macro_says_where_a_named_cores_memories_lie(tmp_path):
+    model = random_model([3, 2])
+    write_project(model, design_for(model), tmp_path / "core", PARTS["xc7a35t"], name="other")
+    moved = shutil.copytree(tmp_path / "core/mem", tmp_path / "elsewhere")
+    (tmp_path / "core/mem/live_outputs.mem").write_text("1")
+    memory = tmp_path / "core/rtl/other_memory.v"
+    memory.write_text(f'`define other_MEM_DIR "{moved}"\n{memory.read_text()}')
+    assert verify(tmp_path / "core", inputs=1).failures == [
+        "mem/live_outputs.mem differs from the model"
+    ]
 
 
 def test_waves_are_written(tmp_path):

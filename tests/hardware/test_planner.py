@@ -2,13 +2,13 @@ import re
 
 import numpy as np
 import pytest
-from factories import random_model, sparse
 
 from bayesrtl import boards
 from bayesrtl.boards import PARTS, find_part
 from bayesrtl.golden import InputError, IntFormat, load_model, save_model
 from bayesrtl.rtl_gen import Part, Resources, generate, plan
 from bayesrtl.sim import RtlBackend
+from factories import random_model, sparse
 
 
 def test_estimates_hold_in_simulation_and_synthesis(tmp_path):
@@ -65,9 +65,11 @@ def test_generating_is_repeatable_and_spares_the_users_files(tmp_path):
     save_model(random_model([6, 4, 2]), tmp_path)
     generate(tmp_path, find_part(), name="old")
     (tmp_path / "rtl/mine.v").write_text("module mine; endmodule")
+    (tmp_path / "rtl/backup.v").write_bytes((tmp_path / "rtl/old.v").read_bytes())
     generate(tmp_path, find_part())
     files = {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
     assert not list(tmp_path.glob("rtl/old*")) and tmp_path / "rtl/mine.v" in files
+    assert tmp_path / "rtl/backup.v" in files
     assert not any(b".py" in data or bytes(tmp_path) in data for data in files.values())
     generate(tmp_path, find_part())
     assert all(path.read_bytes() == data for path, data in files.items())
@@ -75,7 +77,7 @@ def test_generating_is_repeatable_and_spares_the_users_files(tmp_path):
         generate(tmp_path, find_part(), name="mine")
 
 
-@pytest.mark.parametrize("name", ["module", "1a", "a b", "a;//", ""])
+@pytest.mark.parametrize("name", ["module", "seed", "LUT6_2", "1a", "a b", "a;//", ""])
 def test_a_top_name_must_be_an_identifier(tmp_path, name):
     with pytest.raises(InputError, match="cannot name a Verilog module"):
         generate(tmp_path, find_part(), name=name)

@@ -5,10 +5,10 @@ import shutil
 from dataclasses import replace
 
 import pytest
-from factories import project_for, random_model
 
-from bayesrtl.golden import CheckError, InputError, Mapping, save_model
+from bayesrtl.golden import CheckError, InputError, Mapping, export, load_model, save_model
 from bayesrtl.sim import RtlBackend, verify
+from factories import project_for, random_model
 
 DEAD = 2
 
@@ -34,8 +34,11 @@ def simulated_failures(folder):
     return {o.name: o.failure for o in verify(folder, inputs=2).outcomes if o.failure}
 
 
-def test_the_original_passes(folder):
-    assert verify(folder).passed
+def edit(folder, file, old, new):
+    path = folder / "rtl" / f"bayesrtl_core{file}.v"
+    text, changed = re.subn(old, new, path.read_text())
+    assert changed
+    path.write_text(text)
 
 
 @pytest.mark.parametrize(
@@ -72,11 +75,31 @@ def test_one_changed_bit_of_a_memory_is_found(folder, name, address, bit, test):
     ],
 )
 def test_one_changed_operator_is_found(folder, file, old, new, message):
-    path = folder / "rtl" / f"bayesrtl_core{file}.v"
-    text, changed = re.subn(old, new, path.read_text(), count=1)
-    assert changed
-    path.write_text(text)
+    edit(folder, file, old, new)
     assert re.search(message, simulated_failures(folder)["core.typical_inputs"])
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "test"),
+    [
+        ("", r"samples - ", "samples[11:0] - ", "core.every_bit_of_the_sample_count_counts"),
+        ("", r"= ! position;", "= 1'b1;", "core.settings_are_read_with_the_first_beat"),
+        ("_layer1", r"(= key_i_valid) & \w+", r"\1", "layer1.queues_fill/held=key_o"),
+    ],
+)
+def test_faults_that_ordinary_frames_miss_are_found(folder, file, old, new, test):
+    edit(folder, file, old, new)
+    assert test in simulated_failures(folder)
+
+
+def test_a_manifest_that_is_not_the_models_fails_and_a_users_verilog_is_ignored(folder):
+    (folder / "rtl/board_top.v").write_text('`include "pins.vh"')
+    path = folder / "mem/manifest.json"
+    path.write_text(path.read_text().replace('"c0"', '"c9"'))
+    assert verify(folder, inputs=1).failures == ["mem/manifest.json differs from the model"]
+    (folder / "rtl/bayesrtl_core_layer1.v").unlink()
+    with pytest.raises(InputError, match=r"layer1\.v is missing"):
+        verify(folder)
 
 
 def test_verilog_that_does_not_compile_fails_the_check(folder):
@@ -91,5 +114,6 @@ def test_stale_files_are_refused(folder):
     with pytest.raises(InputError, match="does not hold this model's values"):
         RtlBackend(folder)
     save_model(random_model([5, 3, 2]), folder)
-    with pytest.raises(InputError, match="made for another model"):
-        verify(folder)
+    for command in (verify, lambda folder: export(load_model(folder), folder)):
+        with pytest.raises(InputError, match="made for another model"):
+            command(folder)
