@@ -17,7 +17,8 @@ from .selection import Fitter, Fold, log_losses, squared_errors
 _ENOUGH_HELD_ROWS = 500  # their 95% quantile gives the coverage to about one point
 _FOLDS = 5
 _FOLDS_TO_SELECT = 2
-_REGRESSION_KL_WEIGHTS = (1.0, 0.3, 0.1)
+# The noise is calibrated afterwards, so caution means the weight that usually does best.
+_REGRESSION_KL_WEIGHTS = (0.1, 0.3, 0.03, 1.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,9 +68,8 @@ def fit_regression(recipe: Recipe, dataset: Dataset, progress: Progress) -> Fitt
     if cross_validate and known and recipe.training.kl_weight:  # nothing is left to choose
         return Fitted(fitter(examples, y, recipe.training.kl_weight), dataset, scaling, targets)
 
-    # The noise is calibrated afterwards, so the weight needs no caution against overconfidence.
     kl_weight, networks = fitter.select(
-        folds[:_FOLDS_TO_SELECT], squared_errors, weights=_REGRESSION_KL_WEIGHTS, caution=0.0
+        folds[:_FOLDS_TO_SELECT], squared_errors, weights=_REGRESSION_KL_WEIGHTS
     )
     if not cross_validate:
         return Fitted(networks[0], dataset, scaling, targets)  # `quantize` calibrates the noise

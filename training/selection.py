@@ -53,12 +53,11 @@ class Fitter:
         losses: Callable[[nn.Module, Fold], Tensor],
         *,
         weights: Sequence[float] = _KL_WEIGHTS,
-        caution: float = 1.0,
     ) -> tuple[float, list[nn.Sequential]]:
         """The recipe's KL weight or else the best of `weights`, and its network for each fold.
 
-        The highest weight wins whose held-out loss is within `caution` standard errors of the
-        best, so that a few lucky rows cannot talk the model into overconfidence.
+        The first weight wins whose held-out loss is within a standard error of the best, so that
+        a few lucky rows cannot talk the model into overconfidence.
         """
         weights = [self.recipe.training.kl_weight] if self.recipe.training.kl_weight else weights
         trials = [[self(fold.x, fold.y, weight) for fold in folds] for weight in weights]
@@ -66,7 +65,7 @@ class Fitter:
         if len(trials) > 1:
             rows = torch.stack([torch.cat(list(map(losses, trial, folds))) for trial in trials])
             excess = rows - rows[rows.mean(1).argmin()]
-            close = excess.mean(1) <= caution * excess.std(1, correction=0) / rows.shape[1] ** 0.5
+            close = excess.mean(1) <= excess.std(1, correction=0) / rows.shape[1] ** 0.5
             best = int(close.nonzero()[0])
         return weights[best], trials[best]
 

@@ -15,6 +15,7 @@ from .likelihoods import Likelihood, likelihood_of
 from .priors import GaussianPrior, Prior, ScaleMixturePrior
 from .randomness import Jitter, NormalPool, batches
 from .recipe import ScaleMixture, Training
+from .twin import seeded_logits
 from .whitening import Whitener
 
 _KL_WEIGHT = 0.1
@@ -147,6 +148,9 @@ def _require_converged(
     for index, layer in enumerate(layers):
         values, std = layer.moments(values.relu() if index else values)
     loss, guessing = likelihood.loss(values, y[::stride]), likelihood.guessing
+    if not loss < 2 * guessing:  # wide sigmas move a ReLU's mean, so only draws can settle it
+        draws = seeded_logits(layers, x[::stride], samples=16, seed=0)
+        loss = likelihood.loss(draws.mean(1), y[::stride])
     if not (loss < 2 * guessing and std.isfinite().all()):
         raise InputError(
             f"training diverged: its loss is {loss:.3g}, and guessing gives {guessing:.3g}. "
