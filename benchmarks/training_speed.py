@@ -1,6 +1,6 @@
 """CPU time to train 784-200-200-10 to 98.0% on MNIST: bayesrtl, bayesian-torch and torchbnn.
 
-    pip install --no-deps bayesian-torch==0.5.0 torchbnn==1.2
+    make benchmark-setup
     python benchmarks/training_speed.py --data FOLDER [--search] > speed.json
 
 All get one thread, the same rows, prior, initial means and fused Adam, and a KL summed over the
@@ -57,22 +57,29 @@ class Settings:
     """As a share of the prior's."""
     kl_weight: float = 0.03
     schedule: str = "linear"
-    """This and `momentum` are fixed in bayesrtl."""
+    """This and Adam's two decay rates are the peers'. bayesrtl's follow from its `optimizer`."""
     momentum: float = 0.9
+    square_decay: float = 0.99
+    optimizer: str = "sprint"
 
 
 SHARED_GRID = {
-    "batch_size": (128, 256, 512, 1024),
-    "learning_rate": (0.003, 0.005, 0.008, 0.012, 0.018),
+    "batch_size": (128, 256, 384, 512, 1024),
+    "learning_rate": (0.005, 0.008, 0.012, 0.018, 0.027),
     "initial_sigma": (0.01, 0.03, 0.1, 0.3),
     "kl_weight": (0.01, 0.03, 0.1),
 }
-PEER_GRID = {"schedule": ("linear", "cosine"), "momentum": (0.7, 0.9)} | SHARED_GRID
+OUR_GRID = {"optimizer": ("steady", "sprint")} | SHARED_GRID
+PEER_GRID = {
+    "schedule": ("linear", "cosine"),
+    "momentum": (0.0, 0.4, 0.7, 0.9),
+    "square_decay": (0.9, 0.99),
+} | SHARED_GRID
 
 CHOSEN = {
-    OURS: Settings(128, 0.008, 0.03, 0.01),
+    OURS: Settings(384, 0.012, 0.03, 0.01),
     "torchbnn": Settings(512, 0.018, 0.03, 0.1, "linear", 0.7),
-    "bayesian-torch": Settings(512, 0.012, 0.03, 0.03, "linear", 0.7),
+    "bayesian-torch": Settings(512, 0.012, 0.03, 0.03, "linear", 0.7, 0.9),
     "bayesian-torch-flipout": Settings(512, 0.012, 0.03, 0.03, "linear", 0.7),  # not searched
 }
 
@@ -122,7 +129,8 @@ def train_peer(
     generator = torch.manual_seed(seed)
     network = build(settings.initial_sigma * PRIOR_SIGMA)
     steps, peak = ceil(epochs * len(x) / settings.batch_size), settings.learning_rate
-    optimizer = torch.optim.Adam(network.parameters(), peak, (settings.momentum, 0.99), fused=True)
+    betas = settings.momentum, settings.square_decay
+    optimizer = torch.optim.Adam(network.parameters(), peak, betas, fused=True)
     if settings.schedule == "linear":
         schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, partial(one_cycle, steps=steps))
     else:
@@ -139,7 +147,7 @@ def train_peer(
 
 
 def train_ours(rows: Rows, settings: Settings, epochs: float, seed: int) -> nn.Module:
-    shared = {name: getattr(settings, name) for name in SHARED_GRID}
+    shared = {name: getattr(settings, name) for name in OUR_GRID}
     training = Training(epochs=epochs, prior_sigma=PRIOR_SIGMA, **shared)
     return fit(rows[0].numpy(), rows[1].numpy(), hidden=SIZES[1:-1], settings=training, seed=seed)
 
@@ -194,7 +202,7 @@ def search(name: str, train: Rows, validation: Rows) -> Settings:
         return scores[settings]
 
     best = CHOSEN[name]
-    for key, values in (SHARED_GRID if name == OURS else PEER_GRID).items():
+    for key, values in (OUR_GRID if name == OURS else PEER_GRID).items():
         best = min((replace(best, **{key: value}) for value in values), key=score)
     return best
 

@@ -30,6 +30,8 @@ class ElboGradients:
     ) -> None:
         self._layers, self._likelihood, self._normal = layers, likelihood, normal
         self._kl_scale, self._sparsity = kl_scale, sparsity
+        self.deltas = [torch.empty(0)] * len(layers)
+        """The last estimate's gradient in each layer's outputs."""
         self.sigma_changed()
 
     @torch.no_grad()
@@ -86,6 +88,7 @@ class ElboGradients:
 
     def _set_mu_gradients(self, index: int, x: Tensor, gradient: Tensor) -> None:
         layer, (sigma, bias_sigma) = self._layers[index], self._sigmas[index]
+        self.deltas[index] = gradient
         for parameter, own, value in (
             (layer.mu, sigma, gradient.T @ x),
             (layer.bias_mu, bias_sigma, gradient.sum(0)),

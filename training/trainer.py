@@ -12,19 +12,17 @@ from ..golden.aliases import Floats, Progress, no_progress
 from .elbo import ElboGradients
 from .layers import BayesLinear, stack
 from .likelihoods import Likelihood, likelihood_of
+from .optimizer import MeanOptimizer
 from .priors import GaussianPrior, Prior, ScaleMixturePrior
 from .randomness import Jitter, NormalPool, batches
 from .recipe import ScaleMixture, Training
 from .twin import seeded_logits
-from .whitening import Whitener
 
 _KL_WEIGHT = 0.1
 _REGRESSION_STEPS = 1200
 _SIGMA_EVERY = 8  # sigma moves slowly, and its gradient doubles a step's matrix products
 _SIGMA_RATE = 0.03
-_WHITEN_EVERY = 8
 _WARM_UP = 0.1
-_BETAS = (0.7, 0.99)  # whitened gradients need less momentum than Adam's default
 
 
 def one_cycle(step: int, steps: int) -> float:
@@ -72,10 +70,7 @@ def fit(
         sparsity=settings.sparsity,
         normal=NormalPool(generator),
     )
-    whiteners = [Whitener(layer.in_features, generator) for layer in layers]
-    means = torch.optim.Adam(
-        [p for k in layers for p in (k.mu, k.bias_mu)], betas=_BETAS, fused=True
-    )
+    means = MeanOptimizer(layers, settings.optimizer, generator)
     sigmas = torch.optim.Adam(
         [p for k in layers for p in (k.log_sigma, k.bias_log_sigma)], fused=True
     )
@@ -86,13 +81,7 @@ def fit(
         learn_sigma = step % _SIGMA_EVERY == 0
         estimate = gradients.full if learn_sigma else gradients.means
         inputs = estimate(jitter(batch) if jitter else rows.index_select(0, batch), labels[batch])
-        for layer, whitener, values in zip(layers, whiteners, inputs, strict=True):
-            if step % _WHITEN_EVERY == 0:
-                whitener.observe(values)
-            assert layer.mu.grad is not None
-            whitener.apply(layer.mu.grad)
-        means.param_groups[0]["lr"] = rate * settings.learning_rate
-        means.step()
+        means.step(rate * settings.learning_rate, inputs, gradients.deltas)
         if learn_sigma:
             sigmas.param_groups[0]["lr"] = rate * _SIGMA_RATE
             sigmas.step()

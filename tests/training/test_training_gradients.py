@@ -5,6 +5,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 import torch
+from sklearn.datasets import load_digits
 from torch.distributions import Normal
 from torch.nn.functional import cross_entropy, linear
 
@@ -101,11 +102,22 @@ def test_gradients_agree_with_autograd(sizes, estimator, prior, regress):
 
 @pytest.mark.parametrize("x", [torch.arange(640.0).view(10, 64).sin() + 5, torch.zeros(1, 64)])
 def test_whitening_is_positive_definite(x):
-    whitener, matrix = Whitener(64, torch.Generator().manual_seed(0)), torch.eye(64)
+    whitener, matrix = Whitener(64, 12, 0.5, torch.Generator().manual_seed(0)), torch.eye(64)
     whitener.observe(x)
     whitener.apply(matrix)
     eigenvalues = torch.linalg.eigvalsh(matrix)
     assert 0.009 < eigenvalues.min() <= eigenvalues.max() < 1.001
+
+
+def test_the_sprint_gets_further_than_the_steady_optimizer_in_a_short_run():
+    x, y = load_digits(return_X_y=True)
+
+    def loss(optimizer):
+        settings = Training(epochs=4, batch_size=128, initial_sigma=0.03, optimizer=optimizer)
+        logits = fit(x / 16, y, hidden=(200, 200), settings=settings)(torch.tensor(x / 16).float())
+        return torch.nn.functional.cross_entropy(logits, torch.tensor(y)).item()
+
+    assert loss("sprint") < 0.8 * loss("steady")
 
 
 def test_jitter_reaches_every_neighbouring_pixel():

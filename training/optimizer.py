@@ -1,0 +1,54 @@
+"""The update of the weights' means: Adam, on whitened gradients."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from .layers import BayesLinear
+from .whitening import Whitener
+
+_OBSERVE_EVERY = 8
+
+
+@dataclass(frozen=True)
+class _Style:
+    betas: tuple[float, float]
+    """The more a gradient is whitened, the less momentum it needs."""
+    input_rank: int
+    output_rank: int
+    memory: float
+
+
+_STYLES = {"steady": _Style((0.7, 0.99), 12, 0, 0.0), "sprint": _Style((0.0, 0.9), 32, 16, 0.5)}
+
+
+class MeanOptimizer:
+    """`sprint` whitens on both sides and keeps no momentum: it gets further in an epoch or two."""
+
+    def __init__(
+        self, layers: Sequence[BayesLinear], name: str, generator: torch.Generator
+    ) -> None:
+        style, self._layers, self._steps = _STYLES[name], layers, 0
+        self._inputs = [
+            Whitener(k.in_features, style.input_rank, style.memory, generator) for k in layers
+        ]
+        self._outputs = [
+            Whitener(k.out_features, style.output_rank, style.memory, generator)
+            for k in (layers[:-1] if style.output_rank else ())
+        ]
+        means = [p for k in layers for p in (k.mu, k.bias_mu)]
+        self._adam = torch.optim.Adam(means, betas=style.betas, fused=True)
+
+    def step(self, rate: float, inputs: Sequence[Tensor], deltas: Sequence[Tensor]) -> None:
+        """`inputs` are each layer's, and `deltas` the loss's gradients in each layer's outputs."""
+        for whiteners, batches in ((self._inputs, inputs), (self._outputs, deltas)):
+            for layer, whitener, batch in zip(self._layers, whiteners, batches, strict=False):
+                if self._steps % _OBSERVE_EVERY == 0:
+                    whitener.observe(batch)
+                assert layer.mu.grad is not None
+                whitener.apply(layer.mu.grad if batches is inputs else layer.mu.grad.T)
+        self._adam.param_groups[0]["lr"] = rate
+        self._adam.step()
+        self._steps += 1
