@@ -9,7 +9,7 @@ from bayesrtl import boards, training
 from bayesrtl.golden.posterior import sample_outputs
 from bayesrtl.training.scaling import normalized
 
-KL_WEIGHTS = {"mnist": (1.0, 0.3, 0.1, 0.03), "cifar10": (0.3, 0.1, 0.03, 0.01)}
+KL_WEIGHTS = {"mnist": (0.1, 0.03, 0.01, 0.003), "cifar10": (0.3, 0.1, 0.03, 0.01)}
 _LEARNING_RATES = {"mnist": 0.008, "cifar10": 0.002}
 # The smallest parts whose memory holds these networks at 4 + 2 bits a weight.
 _PARTS = {"mnist": "xc7a35t", "cifar10": "xc7a50t"}
@@ -44,9 +44,21 @@ def fitted(subset, settings):
     return network, scaling, Scores.of(logits, held.y)
 
 
+def _has_learned(subset, settings):
+    """Whether it classes its own training rows twice as well as guessing does.
+
+    On a dozen validation rows, a network that has collapsed to its prior can score best.
+    """
+    (network, scaling, _), train = fitted(subset, settings), subset.data.train
+    layers = [layer.to_golden(relu=layer is not network[-1]) for layer in network[::2]]
+    logits = sample_outputs(layers, scaling.normalize(train.x[:500]), samples=SAMPLES, seed=0)
+    return Scores.of(logits, train.y[:500]).accuracy > 2 * 100 / len(subset.data.classes)
+
+
 def tuned_settings(subset):
     candidates = [settings_for(subset, kl_weight=weight) for weight in KL_WEIGHTS[subset.task]]
-    return best_on_validation(candidates, lambda settings: fitted(subset, settings)[2])
+    learned = [settings for settings in candidates if _has_learned(subset, settings)]
+    return best_on_validation(learned, lambda settings: fitted(subset, settings)[2])
 
 
 def quantized(subset, settings):

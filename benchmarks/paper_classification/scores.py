@@ -35,10 +35,11 @@ class Runs:
     @property
     def spread(self):
         """The standard deviation of one seed's accuracy."""
-        return self.accuracies.std(ddof=1) if len(self.accuracies) > 1 else 0.0
+        return self.accuracies.std(ddof=1)
 
     def __str__(self):
-        return f"{self.accuracy:.2f}" + (f" ± {self.spread:.2f}" if self.spread else "")
+        spread = f" ± {self.spread:.2f}" if len(self.accuracies) > 1 else ""
+        return f"{self.accuracy:.2f}{spread}"
 
 
 def best_on_validation(candidates, validation_scores):

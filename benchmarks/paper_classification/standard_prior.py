@@ -8,16 +8,15 @@ from comparison import print_comparison, print_header
 from gaussian import settings_for
 from subsets import Subset
 
-DIVISORS = (4, 16)
+DIVISOR = 16
 
 
 def main():
     options = parse_options(__doc__, "MNIST's four IDX files", figure=False)
     print_header()
-    for divisor in DIVISORS:
-        subset = Subset("mnist", options.data, divisor)
-        settings = settings_for(subset, prior_sigma=1, kl_weight=1, initial_sigma=0.05)
-        print_comparison(subset, settings, lut_seeds=1)
+    subset = Subset("mnist", options.data, DIVISOR)
+    settings = settings_for(subset, prior_sigma=1, kl_weight=1, initial_sigma=0.05)
+    print_comparison(subset, settings, lut_seeds=1)
 
 
 if __name__ == "__main__":

@@ -16,7 +16,7 @@ from bayesrtl import boards, golden, rtl_gen
 
 DIVISOR = 16
 IN_BITS = range(2, 9)
-OUT_BITS = (3, 4, 6, 8)
+OUT_BITS = (3, 4, 6)
 LANES = 119  # one full LFSR bank
 
 
