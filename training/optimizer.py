@@ -25,7 +25,7 @@ _STYLES = {"steady": _Style((0.7, 0.99), 12, 0, 0.0), "sprint": _Style((0.0, 0.9
 
 
 class MeanOptimizer:
-    """`sprint` whitens on both sides and keeps no momentum: it gets further in an epoch or two."""
+    """`sprint` whitens on both sides and keeps no momentum: for short runs on many rows."""
 
     def __init__(
         self, layers: Sequence[BayesLinear], name: str, generator: torch.Generator

@@ -102,7 +102,7 @@ class Training(_Section):
     batch_size: Annotated[Whole, Field(ge=1)] | None = None
     learning_rate: Positive = 0.008
     optimizer: Literal["steady", "sprint"] = "steady"
-    """`sprint` suits a schedule of only an epoch or two."""
+    """`sprint` suits only an epoch or two of many rows."""
     kl_weight: Positive | None = None
     """Left out, `train` chooses it on the validation rows, and `fit` takes 0.1."""
     prior_sigma: PriorSigma | None = None

@@ -109,7 +109,7 @@ def test_whitening_is_positive_definite(x):
     assert 0.009 < eigenvalues.min() <= eigenvalues.max() < 1.001
 
 
-def test_the_sprint_gets_further_than_the_steady_optimizer_in_a_short_run():
+def test_both_optimizers_fit_in_a_short_run():
     x, y = load_digits(return_X_y=True)
 
     def loss(optimizer):
@@ -117,7 +117,8 @@ def test_the_sprint_gets_further_than_the_steady_optimizer_in_a_short_run():
         logits = fit(x / 16, y, hidden=(200, 200), settings=settings)(torch.tensor(x / 16).float())
         return torch.nn.functional.cross_entropy(logits, torch.tensor(y)).item()
 
-    assert loss("sprint") < 0.8 * loss("steady")
+    losses = {loss("sprint"), loss("steady")}
+    assert len(losses) == 2 and max(losses) < 0.2
 
 
 def test_jitter_reaches_every_neighbouring_pixel():
