@@ -55,8 +55,17 @@ class Quality:
 def measure(model: Model, split: Split, task: Task, progress: Progress = no_progress) -> Quality:
     """The figures are those of `predict` with its defaults."""
     deployed = _score(GoldenBackend(model), split, task, progress)
-    reference = _score(FloatBackend(model), split, task, no_progress)
+    # A regression's outputs are unbounded: one wild input would be all of the float figures.
+    rows = Split(_saturated(model, split.x), split.y) if model.targets else split
+    reference = _score(FloatBackend(model), rows, task, no_progress)
     return Quality(deployed, reference, task.suffixes, len(split.y))
+
+
+def _saturated(model: Model, x: np.ndarray) -> np.ndarray:
+    """Raw rows, held to the range that the core's input has."""
+    scaling, fmt = model.preprocessing, model.network.layers[0].spec.x
+    low, high = (scaling.offset + scaling.scale * scaling.step * end for end in (fmt.min, fmt.max))
+    return np.asarray(scaling.rows(x).clip(low, high))
 
 
 def _score(backend: Backend, split: Split, task: Task, progress: Progress) -> Scores:

@@ -61,6 +61,8 @@ def quantize(
             f"but the data has {dataset.inputs} values a row and {dataset.outputs} "
             + ("classes" if dataset.classes else "targets")
         )
+    if targets and len(targets.names) != len(dataset.targets):
+        raise InputError(f"the data has {len(dataset.targets)} targets, not {len(targets.names)}")
     formats = settings.formats(len(layers))
     require_fit(sizes, formats, memory_bits)
     posterior = tuple(layer.to_golden(relu=layer is not layers[-1]) for layer in layers)

@@ -1,6 +1,7 @@
 """A regression from an npz file to the RTL, through the command line."""
 
 import numpy as np
+import pytest
 from typer.testing import CliRunner
 
 from bayesrtl.cli.main import app
@@ -28,9 +29,9 @@ def test_two_targets_reach_the_rtl_bit_for_bit(tmp_path):
     assert table.read_bytes() == (tmp_path / "golden.csv").read_bytes()
 
     rows = np.genfromtxt(table, delimiter=",", names=True)[:20]
-    for name, values in zip(("y0", "y1"), truth[:20].T, strict=True):
+    for name, values, noise in zip(("y0", "y1"), truth[:20].T, (4, 0.2), strict=True):
         assert ((rows[f"lower_{name}"] < values) & (values < rows[f"upper_{name}"])).all()
-        assert rows[f"std_{name}"].mean() < 0.3 * values.std()
+        assert rows[f"std_{name}"].mean() == pytest.approx(noise, rel=0.25)
 
 
 def test_whole_numbers_that_could_be_either_need_the_task(tmp_path):

@@ -5,7 +5,16 @@ import pytest
 import torch
 
 from bayesrtl.golden import FloatBackend, GoldenBackend, InputError, Regression, Targets
-from bayesrtl.training import Dataset, Quantization, Recipe, Training, fit, quantize, train
+from bayesrtl.training import (
+    Dataset,
+    Quantization,
+    Recipe,
+    Training,
+    fit,
+    fit_targets,
+    quantize,
+    train,
+)
 from bayesrtl.training.intervals import calibrate_noise
 from bayesrtl.training.likelihoods import Gaussian
 
@@ -85,6 +94,18 @@ def test_exact_data_and_a_network_of_ones_own():
     model = quantize(network, data, settings=Quantization(steps=30))
     assert model.quality["validation"]["rmse"] < 0.05
     assert model.quality["validation"]["coverage"] > 0.9
+
+
+def test_one_wild_input_does_not_fail_quantization():
+    random = np.random.default_rng(0)
+    x = random.normal(size=(200, 2))
+    data = Dataset.from_arrays(x, random.normal(x[:, 0], 0.3))
+    data.validation.x[0, 1] = 1e9
+    network = fit(data.train.x, data.train.y, hidden=(), settings=Training(epochs=200))
+    model = quantize(network, data, settings=Quantization(steps=30))
+    assert model.quality["validation"]["std_ratio"] == pytest.approx(1, abs=0.1)
+    with pytest.raises(InputError, match="has 1 targets, not 2"):
+        quantize(network, data, targets=fit_targets(("a", "b"), x))
 
 
 def test_heavy_tails_and_the_models_own_spread_are_allowed_for():
