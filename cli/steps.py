@@ -1,12 +1,13 @@
 """The steps from data to synthesized Verilog."""
 
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 
 from .. import boards, golden, rtl_gen, sim, training
 from ..boards import find_part as find_part
 from ..boards.tools import YOSYS
-from ..golden import InputError, Model
+from ..golden import InputError
 from ..golden.aliases import Progress
 from ..golden.storage import check_model_folder
 from ..rtl_gen import Part
@@ -48,13 +49,8 @@ def train(
     part: Part,
     progress: Progress,
 ) -> Result:
-    def place(model: Model) -> Model:
-        try:
-            return model.remap(rtl_gen.plan(model, part).mappings)
-        except InputError:
-            return model  # keep the training: `generate` refuses it, and says what would fit
-
     check_model_folder(folder)
+    place = partial(rtl_gen.place, part=part)
     model = training.train(
         recipe, data=data, test=test, memory_bits=part.weight_bits, place=place, progress=progress
     )

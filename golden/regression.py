@@ -59,17 +59,21 @@ class Regression:
     model_std: Floats
     """The samples' spread: what more data could remove."""
     std: Floats
-    """The model's uncertainty, the data's noise and the error of a mean of few samples."""
+    """The model's uncertainty, the data's noise and the error of having few samples."""
 
     @classmethod
     def from_outputs(cls, targets: Targets, outputs: Floats) -> "Regression":
         """Summarise `outputs[input, sample, target]`."""
+        from scipy.special import stdtrit  # slow to import, and no classifier needs it
+
         samples = outputs.shape[1]
         if samples < 2:
             raise InputError("a regression needs 2 samples or more to measure its uncertainty")
         values = outputs * targets.scale + targets.offset
         spread = values.std(axis=1, ddof=1)
-        std = np.sqrt(spread**2 * (1 + 1 / samples) + targets.noise_std**2)
+        # A spread from few samples is itself unsure. Banerjee's interval gives it Student's reach.
+        widening = stdtrit(samples - 1, (1 + COVERAGE) / 2) / REACH
+        std = np.sqrt((widening * spread) ** 2 * (1 + 1 / samples) + targets.noise_std**2)
         return cls(targets.names, values.mean(axis=1), spread, std)
 
     @classmethod

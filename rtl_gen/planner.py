@@ -23,6 +23,7 @@ _RAM_PRICES = (30, 300, 3000)  # LUTs that a RAMB36 is worth, from when RAM is f
 _LEADS = (1, 1.15, 1.3, 1.6, 2)
 """How much faster than the heaviest layer the others are made. Work varies from input to input,
 and the slowest layer of the moment sets the pace, so a lead that is cheap pays."""
+_LEAST_PERCENT = 10  # of the hidden sizes: less is no longer the user's network
 _TARGET_STEP = 1.03
 _GOOD_ENOUGH = 1.02  # within this of the fastest, the smallest design wins
 
@@ -152,7 +153,7 @@ def _refusal(specs: Sequence[LayerSpec], part: Part, others: Iterable[Part]) -> 
     if larger := next((other for other in others if fits(specs, other)), None):
         remedies.append(f"It would fit the {larger.name}.")
     percent = bisect_left(range(1, 100), True, key=lambda p: not fits(_narrowed(specs, p), part))
-    if percent and len(specs) > 1:
+    if percent >= _LEAST_PERCENT and len(specs) > 1:
         hidden = ",".join(str(spec.outputs) for spec in _narrowed(specs, percent)[:-1])
         remedies.append(f"Hidden sizes of {hidden} would fit the {part.name}.")
     advice = " ".join(remedies) or "It needs fewer inputs or narrower formats."

@@ -8,5 +8,4 @@ from comparison import reproduce
 
 if __name__ == "__main__":
     options = parse_options(__doc__, "CIFAR-10's binary batches")
-    # No input is zero, so a bit-exact pass draws about five times as many weights as MNIST's.
-    reproduce("figure7", "cifar10", options, lut_seeds=1)
+    reproduce("figure7", "cifar10", options, lut_seeds=3)

@@ -23,11 +23,19 @@ def test_model_uncertainty_and_data_noise_are_told_apart_in_the_targets_units():
     result = Regression.from_outputs(TWO, np.array([[[1.0, 7], [3, 7]]]))
     assert result.prediction.tolist() == [[1e6 + 20, 7]]
     assert result.model_std[0] == pytest.approx([np.sqrt(200), 0])
-    assert result.std[0] == pytest.approx([np.sqrt(200 * 1.5 + 9), 0.5])
+    assert result.std[0] == pytest.approx([np.sqrt((12.7062 / 1.959964) ** 2 * 200 * 1.5 + 9), 0.5])
     assert (result.lower[0, 1], result.upper[0, 1]) == pytest.approx((7 - 0.98, 7 + 0.98), abs=1e-4)
     truth = np.array([[1e6 + 24, 8]])
     assert result.rmse(truth).tolist() == [4, 1]
     assert result.coverage(truth).tolist() == [1, 0]
+
+
+@pytest.mark.parametrize("samples", [2, 10, 50])
+def test_intervals_cover_where_the_models_uncertainty_is_all_there_is(samples):
+    draws = np.random.default_rng(0).normal(size=(40_000, samples + 1, 1))
+    exact = Targets(("y",), np.zeros(1), np.ones(1), np.zeros(1))
+    result = Regression.from_outputs(exact, draws[:, 1:])
+    assert result.coverage(draws[:, 0]) == pytest.approx(0.95, abs=0.005)
 
 
 def test_one_sample_cannot_show_uncertainty():
