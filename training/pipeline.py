@@ -38,17 +38,19 @@ def train(
     # torch takes seconds to import, which a refusal should not wait for.
     from .fitting import fit_classifier, fit_regression
     from .quantization import quantize
+    from .threads import one_thread
 
-    fitted = (fit_classifier if dataset.classes else fit_regression)(recipe, dataset, progress)
-    model = quantize(
-        fitted.network,
-        fitted.dataset,
-        preprocessing=fitted.preprocessing,
-        targets=fitted.targets,
-        settings=recipe.quantization,
-        memory_bits=memory_bits,
-        seed=recipe.seed,
-        place=place,
-        progress=progress,
-    )
+    with one_thread():
+        fitted = (fit_classifier if dataset.classes else fit_regression)(recipe, dataset, progress)
+        model = quantize(
+            fitted.network,
+            fitted.dataset,
+            preprocessing=fitted.preprocessing,
+            targets=fitted.targets,
+            settings=recipe.quantization,
+            memory_bits=memory_bits,
+            seed=recipe.seed,
+            place=place,
+            progress=progress,
+        )
     return replace(model, quality=fitted.quality | model.quality)
