@@ -64,7 +64,7 @@ def test_other_widths_equal_golden(name):
     [
         ("lfsr", " ^ ", " | ", "state 0, step"),
         ("probit", " >> ", " << ", "uniform word"),
-        ("sampler", " + ", " - ", "lane"),
+        ("sampler", " ^ ", " | ", "lane"),
         ("pe array", "_wraps + ", "_wraps | ", "lane"),
     ],
 )
