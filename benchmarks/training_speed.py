@@ -7,7 +7,7 @@ All get one thread, the same rows, prior, initial means and fused Adam, and a KL
 weights and divided by the rows. Each trains with ever longer schedules, until the mean test
 accuracy of three seeds, with ten samples, reaches the target. Its time is that schedule's.
 
-The settings in `CHOSEN` come from `--search`, which sees only the validation rows.
+The settings in `CHOSEN` were chosen on the validation rows, from the grids that `--search` walks.
 The table goes to standard error and the JSON to standard output.
 """
 

@@ -52,7 +52,10 @@ def print_comparison(subset, settings, lut_seeds):
 def reproduce(name, task, options, *, lut_seeds):
     subsets = [Subset(task, options.data, divisor) for divisor in DIVISORS]
     print_header()
-    results = [print_comparison(s, tuned_settings(s), lut_seeds) for s in subsets]
+    results = [
+        print_comparison(s, tuned_settings(s), seeds)
+        for s, seeds in zip(subsets, lut_seeds, strict=True)
+    ]
     series = dict(zip(_NAMES, zip(*results, strict=True), strict=True))
 
     figure, (left, right) = plots.panels(

@@ -7,4 +7,6 @@ from common import parse_options
 from comparison import reproduce
 
 if __name__ == "__main__":
-    reproduce("figure6", "mnist", parse_options(__doc__, "MNIST's four IDX files"), lut_seeds=3)
+    reproduce(
+        "figure6", "mnist", parse_options(__doc__, "MNIST's four IDX files"), lut_seeds=(3, 3, 3, 3)
+    )

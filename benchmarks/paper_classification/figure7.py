@@ -8,4 +8,4 @@ from comparison import reproduce
 
 if __name__ == "__main__":
     options = parse_options(__doc__, "CIFAR-10's binary batches")
-    reproduce("figure7", "cifar10", options, lut_seeds=3)
+    reproduce("figure7", "cifar10", options, lut_seeds=(3, 3, 3, 8))
