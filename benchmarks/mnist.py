@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 from sklearn.metrics import roc_auc_score
+from tables import row, table
 
 from bayesrtl import boards, golden, rtl_gen, sim, training
 
@@ -19,16 +20,6 @@ SAMPLES = 10
 DRAWS = 100_000
 VIBNN_PASSES = 321_543
 CLOCKS_MHZ = (100, 138, 200)
-
-
-def row(*cells):
-    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
-
-
-def table(*header):
-    print()
-    row(*header)
-    print("|---" * len(header) + "|")
 
 
 def trained(work, data, seed):

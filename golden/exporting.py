@@ -20,7 +20,7 @@ from .model import Model
 MANIFEST = "manifest.json"
 DESIGN_FILE = "rtl/design.json"
 
-_MARK = b'"generator": "bayesrtl"'
+JSON_MARK = b'"generator": "bayesrtl"'
 
 
 def _hex_words(image: MemoryImage) -> list[str]:
@@ -99,7 +99,7 @@ def _describe(model: Model, memories: list[dict[str, Any]]) -> dict[str, Any]:
 def _listed_files(folder: Path) -> set[Path]:
     """The files that an earlier export wrote, and that are therefore ours to replace."""
     manifest = folder / MANIFEST
-    require_writable(manifest, _MARK)
+    require_writable(manifest, JSON_MARK)
     if not manifest.exists():
         if (orphan := folder / "live_outputs.mem").exists():
             raise InputError(f"{orphan} has no {MANIFEST} to say whose it is: delete {folder}")
@@ -134,7 +134,7 @@ def memory_files(model: Model, folder: Path | str, formats: Iterable[str] = ()) 
 def require_matching_verilog(model: Model, folder: Path | str) -> None:
     """Raise `InputError` if `folder` holds Verilog that cannot run this model's memories."""
     path = Path(folder) / DESIGN_FILE
-    if not is_ours(path, _MARK):
+    if not is_ours(path, JSON_MARK):
         return
     ours = [(asdict(k.spec), asdict(k.mapping)) for k in model.network.layers]
     with suppress(KeyError, TypeError, ValueError):

@@ -12,6 +12,12 @@ from .table import write_table
 _COLUMNS = ("prediction", "confidence", "entropy", "mutual_information")
 
 
+def softmax(logits: Floats) -> Floats:
+    """Each sample's class probabilities, from `logits[input, sample, class]`."""
+    p = np.exp(logits - logits.max(axis=2, keepdims=True), dtype=np.float64)
+    return np.asarray(p / p.sum(axis=2, keepdims=True))
+
+
 def _entropy(p: Floats) -> Floats:
     return np.asarray(0.0 - np.sum(p * np.log(np.where(p > 0, p, 1)), axis=-1))
 
@@ -29,8 +35,7 @@ class Prediction:
     @classmethod
     def from_logits(cls, classes: tuple[str, ...], logits: Floats) -> "Prediction":
         """Summarise `logits[input, sample, class]`."""
-        p = np.exp(logits - logits.max(axis=2, keepdims=True), dtype=np.float64)
-        p /= p.sum(axis=2, keepdims=True)
+        p = softmax(logits)
         mean = p.mean(axis=1)
         return cls(classes, mean, np.maximum(_entropy(mean) - _entropy(p).mean(axis=1), 0))
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from ..golden import InputError, Model, load_model, save_model
 from ..golden.exporting import (
     DESIGN_FILE,
+    JSON_MARK,
     differing_memories,
     memory_files,
     require_matching_verilog,
@@ -17,8 +18,6 @@ from .base import TOP
 from .design import CoreDesign
 from .resources import Part, Resources
 from .verilog import check_name, core_modules, core_verilog, mark
-
-_DESIGN_MARK = b'"generator": "bayesrtl"'
 
 
 @dataclass(frozen=True)
@@ -83,7 +82,7 @@ def write_project(
     written = set(contents)
     with suppress(InputError):
         written |= set(_verilog_files(folder, *_read_record(folder)[:2]))
-    ours = {path for path in written if is_ours(path, mark("generate") + b"|" + _DESIGN_MARK)}
+    ours = {path for path in written if is_ours(path, mark("generate") + b"|" + JSON_MARK)}
     (FileSet(contents, ours) | memories).write()
     save_model(model, folder)
     return Project(folder, model, design, name, part)

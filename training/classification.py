@@ -7,6 +7,7 @@ from torch import Tensor
 
 from ..golden import Prediction
 from ..golden.aliases import Floats
+from ..golden.prediction import softmax
 from .task import Task
 
 _TEMPERATURE = 2.0  # lets rows that both networks are sure of count too
@@ -26,8 +27,7 @@ class ClassificationTask(Task):
 
     def spread(self, outputs: Floats) -> Floats:
         """The standard deviations of the class probabilities over samples, summed."""
-        p = np.exp(outputs - outputs.max(axis=2, keepdims=True), dtype=np.float64)
-        return np.asarray((p / p.sum(axis=2, keepdims=True)).std(axis=1).sum(axis=1)[:, None])
+        return np.asarray(softmax(outputs).std(axis=1).sum(axis=1)[:, None])
 
     def mean_stds(self, outputs: Floats) -> list[float]:
         # Rows that are certain show their uncertainty in the logits, not in the probabilities.

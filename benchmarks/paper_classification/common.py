@@ -1,9 +1,16 @@
 """The cache, the options and the tables that the scripts share."""
 
 import argparse
+import sys
 from pathlib import Path
 
 from joblib import Memory
+
+sys.path.append(str(Path(__file__).parents[1]))
+
+from tables import row, table
+
+__all__ = ["SAMPLES", "WORK", "cached", "parse_options", "row", "table"]
 
 WORK = Path("out/paper-classification")
 SAMPLES = 10
@@ -20,13 +27,3 @@ def parse_options(description, data_help, *, figure=True):
     if figure:
         parser.add_argument("--figures", type=Path, default=Path("docs/figures"), metavar="FOLDER")
     return parser.parse_args()
-
-
-def row(*cells):
-    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
-
-
-def table(*header):
-    print()
-    row(*header)
-    print("|---" * len(header) + "|")
