@@ -9,7 +9,7 @@ from pathlib import Path
 
 from .. import rtl_gen
 from ..golden import InputError
-from ..golden.memories import memory_images
+from ..golden.contents import memory_images
 from ..rtl_gen import Plan, Project, open_project
 from ..rtl_gen.base import TOP
 from ..rtl_gen.system import files as wrappers

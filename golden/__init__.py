@@ -7,6 +7,7 @@ from .encoder import Encoder
 from .errors import CheckError, InputError
 from .exporting import export
 from .formats import IntFormat, LayerSpec, WeightFormat
+from .geometry import Convolution, Pool, Window
 from .head import Head
 from .layer import Layer
 from .lfsr import Lfsr, NoiseSource
@@ -29,6 +30,7 @@ __all__ = [
     "CheckError",
     "Column",
     "Columns",
+    "Convolution",
     "Encoder",
     "FloatBackend",
     "FloatLayer",
@@ -44,12 +46,14 @@ __all__ = [
     "Model",
     "Network",
     "NoiseSource",
+    "Pool",
     "Prediction",
     "Preprocessing",
     "Probit",
     "Regression",
     "Targets",
     "WeightFormat",
+    "Window",
     "check_noise",
     "export",
     "load_model",

@@ -30,8 +30,7 @@ class Backend(ABC):
 
     def rows_at_once(self, samples: int) -> int:
         """How many inputs `predict` hands to `outputs` in one call."""
-        widest = max(max(layer.mu.shape) for layer in self.model.network.layers)
-        return max(_VALUES_AT_ONCE // (samples * widest), 1)
+        return max(_VALUES_AT_ONCE // (samples * self.model.network.widest), 1)
 
     def predict(
         self,

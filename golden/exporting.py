@@ -12,9 +12,12 @@ from typing import Any
 
 import numpy as np
 
+from .contents import memory_images
 from .errors import InputError
 from .files import FileSet, is_ours, require_writable
-from .memories import MemoryImage, memory_images
+from .formats import LayerSpec
+from .mapping import Mapping
+from .memories import MemoryImage
 from .model import Model
 
 MANIFEST = "manifest.json"
@@ -161,9 +164,10 @@ def require_matching_verilog(model: Model, folder: Path | str) -> None:
     path = Path(folder) / DESIGN_FILE
     if not is_ours(path, JSON_MARK):
         return
-    ours = [(asdict(k.spec), asdict(k.mapping)) for k in model.network.layers]
+    ours = [(k.spec, k.mapping) for k in model.network.layers]
     with suppress(KeyError, TypeError, ValueError):
-        if ours == [(k["spec"], k["mapping"]) for k in json.loads(path.read_bytes())["layers"]]:
+        layers = json.loads(path.read_bytes())["layers"]
+        if ours == [(LayerSpec.from_dict(k["spec"]), Mapping(**k["mapping"])) for k in layers]:
             return
     raise InputError(f"{path.parent} was made for another model: run `bayesrtl generate`")
 

@@ -2,18 +2,23 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal, Self
+from math import prod
+from typing import Any, Literal, Self
 
 import numpy as np
 
 from .aliases import Ints
 from .errors import InputError, require_range
+from .geometry import Convolution
 from .probit import Probit, gaussian_table
 
 MAX_LAYER_WIDTH = 65_535
+MAX_MAP_VALUES = 1_000_000
 MAX_WEIGHT_BITS = 24  # a DSP48E1's wide operand has 25
 MAX_ACTIVATION_BITS = 16  # and its narrow one 18
 MAX_SUM_BITS = 47
+
+_SIGMA_BITS = {"pow2": (1, 4), "linear": (1, 8), "none": (0, 0)}
 
 
 @dataclass(frozen=True)
@@ -63,24 +68,32 @@ class WeightFormat:
       right variance, so that no multiplier is needed.
     * `linear`: the probit's draw is multiplied by the code and shifted up by `sigma_shift`.
       No bit is dropped, so the variance is the probit's.
+    * `none`: the weight is deterministic, and no sigma is stored.
     """
 
     mu_bits: int = 4
     sigma_bits: int = 2
-    coding: Literal["pow2", "linear"] = "pow2"
+    coding: Literal["pow2", "linear", "none"] = "pow2"
     mu_shift: int = 2
     sigma_shift: int = 0
     probit: Probit = field(default_factory=Probit)
 
     def __post_init__(self) -> None:
-        if self.coding not in ("pow2", "linear"):
-            raise InputError(f"sigma's coding must be pow2 or linear, not {self.coding!r}")
+        if self.coding not in _SIGMA_BITS:
+            raise InputError(f"sigma's coding must be pow2, linear or none, not {self.coding!r}")
         require_range("mu's width", self.mu_bits, 2, 16)
-        most = 4 if self.coding == "pow2" else 8
-        require_range(f"a {self.coding} sigma's width", self.sigma_bits, 1, most)
+        require_range(f"a {self.coding} sigma's width", self.sigma_bits, *_SIGMA_BITS[self.coding])
         require_range("mu_shift", self.mu_shift, 0, 16)
         require_range("sigma_shift", self.sigma_shift, 0, 8)
         require_range("a sampled weight's width", self.sampled.bits, 2, MAX_WEIGHT_BITS)
+
+    @classmethod
+    def deterministic(cls, bits: int) -> Self:
+        return cls(bits, 0, "none", mu_shift=0)
+
+    @property
+    def bayesian(self) -> bool:
+        return self.coding != "none"
 
     @property
     def mu(self) -> IntFormat:
@@ -88,7 +101,12 @@ class WeightFormat:
 
     @property
     def sigma(self) -> IntFormat:
-        return IntFormat(self.sigma_bits)
+        return IntFormat(max(self.sigma_bits, 1))
+
+    @property
+    def fields(self) -> dict[str, IntFormat]:
+        """What is stored of one weight, lowest first."""
+        return {"mu": self.mu} | ({"sigma": self.sigma} if self.bayesian else {})
 
     @property
     def stored_bits(self) -> int:
@@ -104,7 +122,7 @@ class WeightFormat:
     @cached_property
     def noise_table(self) -> Ints:
         """sigma * eps in LSBs, indexed by `[sigma code, uniform word]`."""
-        if self.coding == "linear":
+        if self.coding != "pow2":
             return np.outer(np.arange(1 << self.sigma_bits), self.probit.table) << self.sigma_shift
         return np.stack([gaussian_table(self.probit.in_bits, int(s)) for s in self.sigma_levels])
 
@@ -128,9 +146,11 @@ def dot_format(weight: IntFormat, x: IntFormat, terms: int) -> IntFormat:
 
 @dataclass(frozen=True)
 class LayerSpec:
-    """A dense layer's sizes and formats: all that its Verilog knows of the model.
+    """A layer's sizes and formats: all that its Verilog knows of the model.
 
     An unsigned `y` is a ReLU, since the output saturates at 0. A signed `y` is linear.
+    With `conv`, `inputs` are one window's values, by row, column and channel, and `outputs` are
+    the channels that it gives.
     """
 
     inputs: int
@@ -138,6 +158,7 @@ class LayerSpec:
     x: IntFormat
     weight: WeightFormat
     y: IntFormat
+    conv: Convolution | None = None
 
     def __post_init__(self) -> None:
         require_range("a layer's number of inputs", self.inputs, 1, MAX_LAYER_WIDTH)
@@ -145,6 +166,39 @@ class LayerSpec:
         require_range("an input activation's width", self.x.bits, 1, MAX_ACTIVATION_BITS)
         require_range("an output's width", self.y.bits, 1, 32)
         require_range("the width of a layer's sums", self.sum.bits, 2, MAX_SUM_BITS)
+        if self.conv:
+            if self.inputs % self.conv.window.area:
+                raise InputError(f"{self.inputs} values do not fill {self.conv.window.kernel}")
+            for size in self.takes, self.positions * self.outputs, self.gives:
+                require_range("the number of values in a map", size, 1, MAX_MAP_VALUES)
+
+    @classmethod
+    def from_dict(cls, fields: dict[str, Any]) -> Self:
+        """The inverse of `dataclasses.asdict`."""
+        weight = WeightFormat(**fields["weight"] | {"probit": Probit(**fields["weight"]["probit"])})
+        x, y = IntFormat(**fields["x"]), IntFormat(**fields["y"])
+        conv = Convolution.from_dict(fields["conv"]) if fields.get("conv") else None
+        return cls(fields["inputs"], fields["outputs"], x, weight, y, conv)
+
+    @property
+    def channels(self) -> int:
+        """Of the input. A dense layer's is a map of one position."""
+        return self.inputs // self.conv.window.area if self.conv else self.inputs
+
+    @property
+    def positions(self) -> int:
+        """How often one pass uses each weight."""
+        return self.conv.positions if self.conv else 1
+
+    @property
+    def takes(self) -> int:
+        """Values in the layer's whole input."""
+        return self.channels * (prod(self.conv.size) if self.conv else 1)
+
+    @property
+    def gives(self) -> int:
+        """Values in its whole output, after any pooling."""
+        return self.outputs * (prod(self.conv.pooled) if self.conv else 1)
 
     @property
     def bias(self) -> IntFormat:

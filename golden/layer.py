@@ -1,4 +1,4 @@
-"""A quantized Bayesian dense layer, computed exactly as the hardware does."""
+"""A quantized layer, computed exactly as the hardware does."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -6,10 +6,13 @@ from functools import cached_property
 import numpy as np
 
 from .aliases import Ints
+from .convolution import convolve
 from .errors import InputError, require_range
+from .fine_probit import FineNoise
 from .formats import LayerSpec
 from .mapping import Mapping
 from .mixer import Keys
+from .moments import MomentFormat
 
 _DRAWS_AT_ONCE = 1 << 19  # few enough to stay in cache, enough to hide numpy's call overhead
 
@@ -54,6 +57,9 @@ class Layer:
             if values.shape != shape:
                 raise InputError(f"{name} must have shape {shape}, not {values.shape}")
             fmt.check(name, values)
+        if not spec.weight.bayesian and (self.sigma.any() or self.bias_sigma.any()):
+            raise InputError("a deterministic layer's sigma must be zero")
+        self.mapping.check(spec)
         require_range("bias_gain", self.bias_gain, 0, spec.x.max)
         require_range("shift", self.shift, 0, spec.sum.bits - 1)
         if not 0 < self.scale < np.inf:
@@ -73,11 +79,28 @@ class Layer:
         slots[-1, 0, : spec.outputs] = bias
         return slots
 
-    def sums(self, x: Ints, keys: Keys, index: int) -> Ints:
-        """Pre-activations `[pass, output]` for `x[pass, input]`, as layer number `index`."""
+    def sums(self, x: Ints, keys: Keys, index: int, of: Ints | slice = slice(None)) -> Ints:
+        """Pre-activations `[pass, output]` for `x[of]`, a row a pass, as layer number `index`."""
         spec, mapping = self.spec, self.mapping
+        if spec.conv:
+            return convolve(self, x[of], keys, index)
         # Sums stay below 2**53, so float64 is exact, and BLAS is far faster than integer loops.
-        sums = (x.astype(np.float64) @ self._mean).astype(np.int64) + self.bias_mu
+        sums = ((x.astype(np.float64) @ self._mean).astype(np.int64) + self.bias_mu)[of]
+        if mapping.shared:
+            moments = MomentFormat(spec)
+            std = moments.std_of(x, self.sigma, self.bias_sigma, self.bias_gain)[of]
+            uniform = FineNoise(mapping.drain).run(keys, index, mapping.beats(spec))
+            sums += moments.noise(std, uniform[:, : spec.outputs])
+        elif spec.weight.bayesian:
+            self._add_noise(sums, x[of], keys, index)
+        return np.asarray(sums)
+
+    def activate(self, sums: Ints) -> Ints:
+        y = self.spec.y.saturate(sums >> self.shift)
+        return self.spec.conv.pool(y) if self.spec.conv else y
+
+    def _add_noise(self, sums: Ints, x: Ints, keys: Keys, index: int) -> None:
+        spec, mapping = self.spec, self.mapping
         states = mapping.noise(spec).states(keys, index)
         steps = row_counts(x, mapping.rows).max(axis=1) + 1
         # Passes of equal length use their noise in the same pattern, and so make one array.
@@ -86,10 +109,6 @@ class Layer:
             draws = len(passes) * length * mapping.folds(spec) * mapping.multipliers
             for some in np.array_split(passes, min(-(-draws // _DRAWS_AT_ONCE), len(passes))):
                 sums[some] += self._noise(x[some], states[some], length)
-        return np.asarray(sums)
-
-    def activate(self, sums: Ints) -> Ints:
-        return self.spec.y.saturate(sums >> self.shift)
 
     @cached_property
     def _mean(self) -> np.ndarray:

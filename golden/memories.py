@@ -1,4 +1,4 @@
-"""A network as the contents of its core's memories."""
+"""A layer as the contents of its memories."""
 
 from dataclasses import dataclass
 
@@ -8,7 +8,6 @@ from .aliases import Ints
 from .formats import IntFormat, LayerSpec
 from .layer import Layer
 from .mapping import Mapping
-from .network import Network
 
 
 @dataclass(frozen=True)
@@ -49,18 +48,20 @@ class MemoryImage:
 
 def weight_layout(index: int, spec: LayerSpec, mapping: Mapping, row: int) -> MemoryLayout:
     slots, lanes = mapping.slots(spec), mapping.lanes
+    holds_bias = row == 0 and spec.weight.bayesian
     return MemoryLayout(
         f"layer{index}_weights{row}",
         mapping.folds(spec) * slots,
-        {"mu": spec.weight.mu, "sigma": spec.weight.sigma},
+        spec.weight.fields,
         lanes,
         f"address = fold * {slots} + slot; input = slot * {mapping.rows} + {row}; "
         f"neuron = fold * {lanes} + group"
-        + (f"; slot {slots - 1} holds the bias's sigma" if row == 0 else ""),
+        + (f"; slot {slots - 1} holds the bias's sigma" if holds_bias else ""),
     )
 
 
 def bias_layout(index: int, spec: LayerSpec, mapping: Mapping) -> MemoryLayout:
+    mapping = mapping.array
     return MemoryLayout(
         f"layer{index}_bias",
         mapping.beats(spec),
@@ -75,12 +76,8 @@ def scale_layout(index: int, spec: LayerSpec) -> MemoryLayout:
     return MemoryLayout(f"layer{index}_scale", 1, {"bias_gain": spec.x, "shift": shift})
 
 
-def live_layout(outputs: int) -> MemoryLayout:
-    return MemoryLayout("live_outputs", 1, {"live": IntFormat(outputs.bit_length())})
-
-
-def _layer_images(index: int, layer: Layer) -> list[MemoryImage]:
-    spec, mapping = layer.spec, layer.mapping
+def layer_images(index: int, layer: Layer) -> list[MemoryImage]:
+    spec, mapping = layer.spec, layer.mapping.array
     slots = {
         "mu": layer.in_slots(layer.mu, np.zeros_like(layer.bias_sigma)),
         "sigma": layer.in_slots(layer.sigma, layer.bias_sigma),
@@ -93,7 +90,7 @@ def _layer_images(index: int, layer: Layer) -> list[MemoryImage]:
     weights = [
         MemoryImage(
             weight_layout(index, spec, mapping, row),
-            {name: by_address(values[:, row]) for name, values in slots.items()},
+            {name: by_address(slots[name][:, row]) for name in spec.weight.fields},
         )
         for row in range(mapping.rows)
     ]
@@ -104,10 +101,3 @@ def _layer_images(index: int, layer: Layer) -> list[MemoryImage]:
         MemoryImage(bias_layout(index, spec, mapping), {"bias_mu": bias}),
         MemoryImage(scale_layout(index, spec), scale),
     ]
-
-
-def memory_images(network: Network) -> list[MemoryImage]:
-    """Every trained value that a core needs. Its Verilog holds none."""
-    images = [image for i, layer in enumerate(network.layers) for image in _layer_images(i, layer)]
-    live = live_layout(network.layers[-1].spec.outputs)
-    return [*images, MemoryImage(live, {"live": np.array([[network.live]])})]

@@ -55,7 +55,8 @@ class Model:
             raise InputError(f"the preprocessing must give {network.inputs} values")
         if self.columns and self.columns.width != network.inputs:
             raise InputError(f"the columns must give {network.inputs} values")
-        if [k.mu.shape for k in self.posterior] != [k.mu.shape for k in network.layers]:
+        shapes = [(k.mu.shape, k.spec.conv) for k in network.layers]
+        if [(k.mu.shape, k.conv) for k in self.posterior] != shapes:
             raise InputError("the float and the quantized layers differ in shape")
         if self.head and self.head.means.shape != (network.live, network.layers[-1].spec.inputs):
             raise InputError("the head's statistics are not those of the last layer")

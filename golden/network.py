@@ -1,6 +1,6 @@
 """A chain of quantized layers: the one definition of the numbers that a core must give."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from .aliases import Ints, Progress, no_progress
 from .errors import InputError, require_range
+from .formats import LayerSpec
 from .layer import Layer, row_counts
 from .mapping import MAX_ROWS, Mapping
 from .mixer import NUMBER_BITS, SAMPLE_BITS, SEED_BITS, Keys
@@ -28,6 +29,14 @@ def check_run(inputs: int, samples: int, seed: int, first: int) -> None:
     require_range("the first input's number", first, 0, (1 << NUMBER_BITS) - inputs)
 
 
+def front_of(specs: Iterable[LayerSpec]) -> int:
+    """How many layers come before the first Bayesian one. They run once for an input."""
+    for index, spec in enumerate(specs):
+        if spec.weight.bayesian:
+            return index
+    raise InputError("at least one layer must be Bayesian")
+
+
 @dataclass(frozen=True, eq=False)
 class Network:
     """Layers in order. Only the first `live` outputs of the last are in use; the rest are spare."""
@@ -40,15 +49,35 @@ class Network:
         require_range("the number of weights", sum(k.mu.size for k in self.layers), 1, MAX_WEIGHTS)
         require_range("the number of live outputs", self.live, 1, self.layers[-1].spec.outputs)
         for index, (before, after) in enumerate(pairwise(k.spec for k in self.layers)):
-            if (before.outputs, before.y) != (after.inputs, after.x):
+            if (before.gives, before.y) != (after.takes, after.x):
                 raise InputError(
-                    f"layer {index} gives {before.outputs} values of {before.y}, "
-                    f"but layer {index + 1} takes {after.inputs} of {after.x}"
+                    f"layer {index} gives {before.gives} values of {before.y}, "
+                    f"but layer {index + 1} takes {after.takes} of {after.x}"
                 )
+            if after.conv and (not before.conv or before.conv.pooled != after.conv.size):
+                raise InputError(f"layer {index + 1} needs a map of {after.conv.size} before it")
+        if self.layers[-1].spec.conv:
+            raise InputError("the last layer must be dense")
+        if any(layer.mapping.shared for layer in self.layers[self.front + 1 :]):
+            raise InputError("only the first Bayesian layer can share its moments between samples")
 
     @property
     def inputs(self) -> int:
-        return self.layers[0].spec.inputs
+        return self.layers[0].spec.takes
+
+    @property
+    def front(self) -> int:
+        return front_of(layer.spec for layer in self.layers)
+
+    @property
+    def widest(self) -> int:
+        """The most values that one pass holds at a layer."""
+        return max(
+            max(
+                k.spec.takes, k.spec.positions * k.spec.outputs, k.mapping.noise(k.spec).state_words
+            )
+            for k in self.layers
+        )
 
     def remap(self, mappings: Sequence[Mapping]) -> "Network":
         """The same weights on other lanes: the same distribution, from other draws."""
@@ -60,12 +89,27 @@ class Network:
             raise InputError(f"inputs must have shape (rows, {self.inputs}), not {x.shape}")
         self.layers[0].spec.x.check("quantized inputs", x)
 
-    def activations(self, x: Ints, keys: Keys) -> list[Ints]:
-        """Each layer's input, then the output, for one pass a row of `x`."""
-        values = [x]
+    def activations(self, x: Ints, keys: Keys, of: Ints | slice = slice(None)) -> list[Ints]:
+        """Each layer's input, then the output, for one pass a row of `x[of]`.
+
+        Up to the first Bayesian layer's input, there is one row for each of `x`.
+        """
+        values, front = [x], self.front
         for index, layer in enumerate(self.layers):
-            values.append(layer.activate(layer.sums(values[-1], keys, index)))
+            sums = layer.sums(values[-1], keys, index, of if index == front else slice(None))
+            values.append(layer.activate(sums))
         return values
+
+    def passes(self, x: Ints, samples: int, seed: int, first: int = 0) -> Iterator[list[Ints]]:
+        """`activations` of every sample of each input in order, as many at a time as is quick."""
+        self.check_input(x)
+        check_run(len(x), samples, seed, first)
+        size = max(_VALUES_AT_ONCE // self.widest, 1)
+        size -= size % samples if size > samples else 0
+        for start in range(0, len(x) * samples, size):
+            row, sample = np.divmod(np.arange(start, min(start + size, len(x) * samples)), samples)
+            keys = Keys(np.full(len(row), seed), row + first, sample)
+            yield self.activations(x[row[0] : row[-1] + 1], keys, row - row[0])
 
     def run(
         self,
@@ -80,21 +124,12 @@ class Network:
 
         A row's result depends on its number and on no other row.
         """
-        self.check_input(x)
         check_run(len(x), samples, seed, first)
-        passes = len(x) * samples
-        outputs = np.empty((passes, self.live), np.int64)
-        widest = max(
-            max(k.spec.inputs, k.spec.outputs, k.mapping.noise(k.spec).state_words)
-            for k in self.layers
-        )
-        size = _VALUES_AT_ONCE // widest
-        for start in range(0, passes, size):
-            stop = min(start + size, passes)
-            row, sample = np.divmod(np.arange(start, stop), samples)
-            keys = Keys(np.full(len(row), seed), row + first, sample)
-            outputs[start:stop] = self.activations(x[row], keys)[-1][:, : self.live]
-            progress("Sampling", stop, passes)
+        outputs, done = np.empty((len(x) * samples, self.live), np.int64), 0
+        for *_, last in self.passes(x, samples, seed, first):
+            outputs[done : done + len(last)] = last[:, : self.live]
+            done += len(last)
+            progress("Sampling", done, len(outputs))
         return outputs.reshape(len(x), samples, self.live)
 
     def activity(self, x: Ints) -> Ints:
@@ -102,6 +137,5 @@ class Network:
 
         This is all that a planner needs to know of the data, and it keeps no example.
         """
-        self.check_input(x)
-        values = self.activations(x, Keys.grid(0, np.arange(len(x)), 1))[:-1]
-        return np.stack([row_counts(v, MAX_ROWS) for v in values])
+        counts = ([row_counts(v, MAX_ROWS) for v in some[:-1]] for some in self.passes(x, 1, 0))
+        return np.concatenate([np.stack(some) for some in counts], axis=1)

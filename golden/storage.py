@@ -12,7 +12,7 @@ from safetensors.numpy import save
 from .columns import Columns
 from .errors import InputError
 from .files import require_writable, write_file
-from .formats import IntFormat, LayerSpec, WeightFormat
+from .formats import LayerSpec
 from .head import Head
 from .layer import Layer
 from .mapping import Mapping
@@ -20,10 +20,9 @@ from .model import Model
 from .network import Network
 from .posterior import FloatLayer
 from .preprocessing import Preprocessing
-from .probit import Probit
 from .regression import Targets
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MODEL_FILE = "model.safetensors"
 
 _KEY = "bayesrtl"
@@ -31,13 +30,6 @@ _MARK = rb'\{"__metadata__":\{"bayesrtl":'
 _ARRAYS = ("mu", "sigma", "bias_mu", "bias_sigma")
 _TARGETS = ("offset", "scale", "noise_std")
 _STORED_AS = (np.int16, np.uint8, np.int64, np.uint8)
-
-
-def spec_from_dict(fields: dict[str, Any]) -> LayerSpec:
-    """The inverse of `dataclasses.asdict`."""
-    weight = WeightFormat(**fields["weight"] | {"probit": Probit(**fields["weight"]["probit"])})
-    x, y = IntFormat(**fields["x"]), IntFormat(**fields["y"])
-    return LayerSpec(fields["inputs"], fields["outputs"], x, weight, y)
 
 
 def check_model_folder(folder: Path | str) -> None:
@@ -110,7 +102,7 @@ def _assemble(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Model:
     for index, fields in enumerate(header["layers"]):
         layers.append(
             Layer(
-                spec_from_dict(fields["spec"]),
+                LayerSpec.from_dict(fields["spec"]),
                 Mapping(**fields["mapping"]),
                 **{name: arrays[f"layer{index}.{name}"] for name in _ARRAYS},
                 bias_gain=fields["bias_gain"],
@@ -119,7 +111,7 @@ def _assemble(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Model:
             )
         )
         real = {name: arrays[f"float{index}.{name}"] for name in _ARRAYS}
-        posterior.append(FloatLayer(**real, relu=fields["relu"]))
+        posterior.append(FloatLayer(**real, relu=fields["relu"], conv=layers[-1].spec.conv))
     preprocessing = Preprocessing(
         tuple(header["input_shape"]),
         arrays["offset"],

@@ -6,7 +6,7 @@ from amaranth import ClockDomain, Const, Module, Value
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
-from ..golden.memories import live_layout
+from ..golden.contents import live_layout
 from .base import Block
 from .design import OUTPUT_BITS, CoreDesign, LayerDesign
 from .egress import Egress

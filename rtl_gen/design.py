@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..golden import InputError, LayerSpec, Mapping, Network
+from ..golden.contents import live_layout
 from ..golden.errors import require_range
 from ..golden.mapping import MAX_ROWS
-from ..golden.memories import MemoryLayout, bias_layout, live_layout, scale_layout, weight_layout
-from ..golden.storage import spec_from_dict
+from ..golden.memories import MemoryLayout, bias_layout, scale_layout, weight_layout
 from .accumulators import Mac
 from .base import index_bits
 from .buffer import BufferShape
@@ -121,7 +121,7 @@ class CoreDesign:
                 LayerDesign(
                     **layer
                     | {
-                        "spec": spec_from_dict(layer["spec"]),
+                        "spec": LayerSpec.from_dict(layer["spec"]),
                         "mapping": Mapping(**layer["mapping"]),
                     }
                 )

@@ -9,7 +9,7 @@ from ...golden import InputError, Mapping, Model, export, load_model, save_model
 from ...golden.aliases import Progress, no_progress
 from ...golden.exporting import DESIGN_FILE, MANIFEST
 from ...golden.files import write_file
-from ...golden.storage import spec_from_dict
+from ...golden.formats import LayerSpec
 from ...rtl_gen.system.description import Description, LoadImage
 from ...rtl_gen.system.registers import MAGIC
 from .board import Board
@@ -59,7 +59,7 @@ def load_board(
 def _generated(folder: Path) -> Description:
     try:
         layers = json.loads((folder / DESIGN_FILE).read_bytes())["layers"]
-        specs = tuple(spec_from_dict(layer["spec"]) for layer in layers)
+        specs = tuple(LayerSpec.from_dict(layer["spec"]) for layer in layers)
         return Description(specs, tuple(Mapping(**layer["mapping"]) for layer in layers))
     except (OSError, KeyError, TypeError, ValueError) as error:
         raise InputError(

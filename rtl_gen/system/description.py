@@ -5,13 +5,14 @@ import struct
 import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Protocol, Self
+from typing import Final, Protocol, Self
 
 from ...golden import IntFormat, LayerSpec, Mapping, Network, Probit, WeightFormat
-from ...golden.memories import memory_images
+from ...golden.contents import memory_images
 from .registers import MAGIC
 
-_LAYER = struct.Struct("<3H13Bx")
+_LAYER = struct.Struct("<3H14B")
+_CODINGS: Final = ("pow2", "linear", "none")
 WORDS_A_LAYER = _LAYER.size // 4
 
 
@@ -39,9 +40,9 @@ class Description:
             _LAYER.pack(
                 *(s.inputs, s.outputs, m.lanes, m.rows, m.drain),
                 *(s.x.bits, s.x.signed, s.y.bits, s.y.signed),
-                *(s.weight.mu_bits, s.weight.sigma_bits, s.weight.coding == "linear"),
+                *(s.weight.mu_bits, s.weight.sigma_bits, _CODINGS.index(s.weight.coding)),
                 *(s.weight.mu_shift, s.weight.sigma_shift),
-                *(s.weight.probit.in_bits, s.weight.probit.out_bits),
+                *(s.weight.probit.in_bits, s.weight.probit.out_bits, m.shared),
             )
             for s, m in zip(self.specs, self.mappings, strict=True)
         )
@@ -49,14 +50,14 @@ class Description:
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
         specs, mappings = [], []
-        for inputs, outputs, lanes, rows, drain, *formats in _LAYER.iter_unpack(data):
-            x, x_signed, y, y_signed, mu, sigma, linear, mu_shift, sigma_shift, *probit = formats
+        for inputs, outputs, lanes, rows, drain, *formats, shared in _LAYER.iter_unpack(data):
+            x, x_signed, y, y_signed, mu, sigma, coding, mu_shift, sigma_shift, *probit = formats
             weight = WeightFormat(
-                mu, sigma, "linear" if linear else "pow2", mu_shift, sigma_shift, Probit(*probit)
+                mu, sigma, _CODINGS[coding], mu_shift, sigma_shift, Probit(*probit)
             )
             x, y = IntFormat(x, bool(x_signed)), IntFormat(y, bool(y_signed))
             specs.append(LayerSpec(inputs, outputs, x, weight, y))
-            mappings.append(Mapping(lanes, rows, drain))
+            mappings.append(Mapping(lanes, rows, drain, bool(shared)))
         return cls(tuple(specs), tuple(mappings))
 
     @property

@@ -1,0 +1,18 @@
+"""A network as the contents of its core's memories."""
+
+import numpy as np
+
+from .formats import IntFormat
+from .memories import MemoryImage, MemoryLayout, layer_images
+from .network import Network
+
+
+def live_layout(outputs: int) -> MemoryLayout:
+    return MemoryLayout("live_outputs", 1, {"live": IntFormat(outputs.bit_length())})
+
+
+def memory_images(network: Network) -> list[MemoryImage]:
+    """Every trained value that a core needs. Its Verilog holds none."""
+    images = [image for i, layer in enumerate(network.layers) for image in layer_images(i, layer)]
+    live = live_layout(network.layers[-1].spec.outputs)
+    return [*images, MemoryImage(live, {"live": np.array([[network.live]])})]

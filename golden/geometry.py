@@ -1,0 +1,129 @@
+"""Where a convolution's windows lie, and how its map is pooled.
+
+A map is flat, in the order row, column, channel. A signal is a map of one row.
+"""
+
+from dataclasses import dataclass
+from itertools import accumulate
+from math import prod
+from typing import Any, Literal, Self
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from .errors import InputError, require_range
+
+MAX_SIDE = 65_535
+MAX_POOLS = 2
+
+Pair = tuple[int, int]
+"""Rows, then columns."""
+
+
+@dataclass(frozen=True)
+class Window:
+    """As in torch: `padding` is added to both sides, and a window that does not fit is dropped."""
+
+    kernel: Pair
+    stride: Pair = (1, 1)
+    padding: Pair = (0, 0)
+
+    def __post_init__(self) -> None:
+        for kernel, stride, padding in zip(self.kernel, self.stride, self.padding, strict=True):
+            require_range("a kernel's size", kernel, 1, MAX_SIDE)
+            require_range("a stride", stride, 1, MAX_SIDE)
+            require_range(f"the padding of a kernel of {kernel}", padding, 0, kernel - 1)
+
+    @property
+    def area(self) -> int:
+        return prod(self.kernel)
+
+    def over(self, size: Pair) -> Pair:
+        """The positions that it takes on a map of `size`."""
+        rows, columns = (
+            (side + 2 * padding - kernel) // stride + 1
+            for side, kernel, stride, padding in zip(
+                size, self.kernel, self.stride, self.padding, strict=True
+            )
+        )
+        if min(rows, columns) < 1:
+            raise InputError(f"a window of {self.kernel} does not fit a map of {size}")
+        return rows, columns
+
+    def patches(self, maps: np.ndarray, fill: float = 0) -> np.ndarray:
+        """`maps[n, row, column, channel]` as `[n, row, column, window row, column, channel]`."""
+        edges = [(0, 0), *((padding, padding) for padding in self.padding), (0, 0)]
+        views = sliding_window_view(np.pad(maps, edges, constant_values=fill), self.kernel, (1, 2))
+        return np.moveaxis(views[:, :: self.stride[0], :: self.stride[1]], 3, 5)
+
+
+@dataclass(frozen=True)
+class Pool(Window):
+    """A global pool is one whose kernel is the whole map. Padding counts as zeros in an average."""
+
+    kind: Literal["max", "average"] = "max"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.kind not in ("max", "average"):
+            raise InputError(f"a pool must be max or average, not {self.kind!r}")
+
+    def apply(self, maps: np.ndarray) -> np.ndarray:
+        """An average of integers is rounded to the nearest, halves up."""
+        if self.kind == "max":
+            return np.asarray(self.patches(maps, maps.min()).max(axis=(3, 4)))
+        total = self.patches(maps).sum(axis=(3, 4))
+        return np.asarray(
+            total / self.area if maps.dtype.kind == "f" else (total + self.area // 2) // self.area
+        )
+
+
+def _pairs(fields: dict[str, Any]) -> dict[str, Any]:
+    return {name: value if name == "kind" else tuple(value) for name, value in fields.items()}
+
+
+@dataclass(frozen=True)
+class Convolution:
+    """A layer that slides `window` over a map of `size`. `pools` follow its activation."""
+
+    size: Pair
+    window: Window
+    pools: tuple[Pool, ...] = ()
+
+    def __post_init__(self) -> None:
+        require_range("the number of pools after a convolution", len(self.pools), 0, MAX_POOLS)
+        for side in (*self.size, *self.pooled):
+            require_range("a map's side", side, 1, MAX_SIDE)
+
+    @property
+    def sizes(self) -> list[Pair]:
+        """Of the map after the convolution, and after each pool."""
+        first = self.window.over(self.size)
+        return list(accumulate(self.pools, lambda size, pool: pool.over(size), initial=first))
+
+    @property
+    def positions(self) -> int:
+        return prod(self.sizes[0])
+
+    @property
+    def pooled(self) -> Pair:
+        return self.sizes[-1]
+
+    def unfold(self, x: np.ndarray) -> np.ndarray:
+        """Flat maps as `[n, position, window value]`, which a kernel multiplies."""
+        patches = self.window.patches(x.reshape(len(x), *self.size, -1))
+        return patches.reshape(len(x), self.positions, -1)
+
+    def pool(self, y: np.ndarray) -> np.ndarray:
+        """Flat maps of activations, pooled."""
+        maps = y.reshape(len(y), *self.sizes[0], -1)
+        for pool in self.pools:
+            maps = pool.apply(maps)
+        return maps.reshape(len(y), -1)
+
+    @classmethod
+    def from_dict(cls, fields: dict[str, Any]) -> Self:
+        """The inverse of `dataclasses.asdict`."""
+        pools = tuple(Pool(**_pairs(pool)) for pool in fields["pools"])
+        rows, columns = fields["size"]
+        return cls((rows, columns), Window(**_pairs(fields["window"])), pools)
