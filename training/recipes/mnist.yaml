@@ -8,7 +8,7 @@ training:
   learning_rate: 0.007
   kl_weight: 0.05
   prior_sigma: 0.25  # wide, so that pixels which digits leave dark make the network unsure
-  sparsity: 0.00006  # the hardware skips zeros, and the second layer's inputs would set its pace
+  sparsity: 0.0003  # the hardware skips zeros, and the second layer's inputs would set its pace
   jitter: 1
 quantization:
   layers:
