@@ -1,25 +1,36 @@
-"""Verilog against golden: the cocotb regression, a fast harness, and the virtual board."""
+"""Verilog against golden: the cocotb regression, a fast harness, and the virtual board.
 
-from .blocks import verify_block
-from .board_test import BoardTest, verify_board
-from .harness import RtlBackend, Simulation
-from .netlist import verify_netlist
-from .regression import Verification, verify
-from .runner import Outcome
-from .system import verify_system
-from .virtual import Fault, VirtualBoard
+Names are imported on first use, since every bench imports this package inside its simulator.
+"""
 
-__all__ = [
-    "BoardTest",
-    "Fault",
-    "Outcome",
-    "RtlBackend",
-    "Simulation",
-    "Verification",
-    "VirtualBoard",
-    "verify",
-    "verify_block",
-    "verify_board",
-    "verify_netlist",
-    "verify_system",
-]
+from typing import TYPE_CHECKING
+
+from ..golden.lazy import lazy_names
+
+if TYPE_CHECKING:
+    from .blocks import verify_block as verify_block
+    from .board_test import BoardTest as BoardTest
+    from .board_test import verify_board as verify_board
+    from .harness import RtlBackend as RtlBackend
+    from .harness import Simulation as Simulation
+    from .netlist import verify_netlist as verify_netlist
+    from .regression import Verification as Verification
+    from .regression import verify as verify
+    from .runner import Outcome as Outcome
+    from .system import verify_system as verify_system
+    from .virtual import Fault as Fault
+    from .virtual import VirtualBoard as VirtualBoard
+
+__all__, __getattr__, __dir__ = lazy_names(
+    __name__,
+    {
+        "blocks": "verify_block",
+        "board_test": "BoardTest verify_board",
+        "harness": "RtlBackend Simulation",
+        "netlist": "verify_netlist",
+        "regression": "Verification verify",
+        "runner": "Outcome",
+        "system": "verify_system",
+        "virtual": "Fault VirtualBoard",
+    },
+)

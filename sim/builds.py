@@ -1,8 +1,8 @@
 """Simulator builds, cached by their sources. Memories load at run time, so weights share one."""
 
+import errno
 import os
 import shutil
-import subprocess
 from collections.abc import Callable, Mapping, Sequence
 from importlib.resources import files
 from pathlib import Path
@@ -12,36 +12,24 @@ from filelock import FileLock
 from ..boards.cache import cache_folder, digest
 from ..boards.tools import VERILATOR, Tool
 from ..golden import CheckError
+from ..golden.processes import Command, cores, ending, run
 
 _KEPT_BUILDS = 200
 _COMPLETE = "complete"
+_RULES = "verilated.mk"
 
 
-def environment(tool: Tool) -> dict[str, str]:
-    """For a build. With ccache, Verilator's run-time library is compiled once, not every time."""
-    env = tool.environment()
-    if shutil.which("ccache", path=env["PATH"]):
-        env = {"OBJCACHE": "ccache", "CCACHE_DIR": str(cache_folder() / "ccache"), **env}
-    # cocotb's runner exits by itself when it believes that it runs under pytest.
-    env.pop("PYTEST_CURRENT_TEST", None)
-    # Verilator's own Python must not see the PYTHONPATH that cocotb sets for ours.
-    return env | {"MAKEFLAGS": rf"-j{os.cpu_count()} PYTHON3=python3\ -E"}
-
-
-def run_build(command: Sequence[str | Path], folder: Path, tool: Tool) -> None:
-    done = subprocess.run(
-        command,
-        cwd=folder,
-        env=environment(tool),
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-        check=False,
-    )
-    if done.returncode:
-        lines = done.stdout.partition("Traceback (most recent")[0].strip().splitlines()
-        errors = [line for line in lines if "error" in line.lower()] or lines[-5:]
-        raise CheckError(f"{tool.name} cannot compile the Verilog:\n" + "\n".join(errors[:5]))
+def run_build(command: Command, folder: Path, tool: Tool) -> None:
+    # An outer make's flags and variables are not meant for ours.
+    env = {k: v for k, v in tool.environment().items() if k not in ("MAKEFLAGS", "MFLAGS")}
+    status, printed = run(command, folder, env | {"LC_ALL": "C", "TMPDIR": str(folder)})
+    if not status:
+        return
+    if (full := os.strerror(errno.ENOSPC)) in printed:
+        raise OSError(errno.ENOSPC, full, str(folder))
+    lines = printed.strip().splitlines() or [f"it ended with {ending(status)}"]
+    errors = [line for line in lines if "error" in line.lower()] or lines[-5:]
+    raise CheckError(f"{tool.name} cannot compile the Verilog:\n" + "\n".join(errors[:5]))
 
 
 def cached_build(
@@ -52,36 +40,65 @@ def cached_build(
     folder = root / digest(contents, tool.name, tool.version(), settings)
     root.mkdir(parents=True, exist_ok=True)
     with FileLock(folder.with_suffix(".lock")):
-        if not (folder / _COMPLETE).exists():
-            shutil.rmtree(folder, ignore_errors=True)
+        if (folder / _COMPLETE).exists():
+            (folder / _COMPLETE).touch()
+            return folder
+        shutil.rmtree(folder, ignore_errors=True)
+        try:
             folder.mkdir()
             for name, data in contents.items():
                 (folder / name).write_bytes(data)
             build(folder)
-            for pattern in ("*.o", "*.a", "*.gch", "V*.cpp"):
-                for leftover in folder.glob(pattern):
-                    leftover.unlink()
+        except BaseException:
+            shutil.rmtree(folder, ignore_errors=True)
+            raise
+        for leftover in {*folder.glob("*.o"), *folder.glob("Vcore*")}:
+            leftover.unlink()
         (folder / _COMPLETE).touch()
     with FileLock(root / "prune.lock"):
         used = sorted(root.glob(f"*/{_COMPLETE}"), key=lambda marker: marker.stat().st_mtime)
         for marker in used[:-_KEPT_BUILDS]:
+            marker.unlink()  # first, so that a kill leaves no half of a build that looks whole
             shutil.rmtree(marker.parent, ignore_errors=True)
+            marker.parent.with_suffix(".lock").unlink(missing_ok=True)
     return folder
 
 
-def verilated(loop: str, sources: Mapping[str, bytes], top: str, options: Sequence[str]) -> Path:
-    """The program that `<loop>.cpp` makes with module `top`, which it knows as class `Vcore`."""
+def verilated_with(
+    main: bytes,
+    sources: Mapping[str, bytes],
+    top: str,
+    options: Sequence[str],
+    library: Path | None = None,
+) -> Path:
+    """The program of C++ source `main`, which knows module `top` as class `Vcore`.
+
+    `options` go to Verilator. The program is linked with the shared `library`.
+    """
+    rules = files(__package__).joinpath(_RULES).read_bytes()
     command = [
-        *("--cc", "--exe", "--build", "-j", "0", "-O3", "-Wno-fatal"),
-        *("-Mdir", ".", "--prefix", "Vcore", "-o", loop, "--top-module", top),
-        *("-MAKEFLAGS", "OPT_FAST=-O1", *options),
-        *(f"./{name}" for name in sources),
-        f"{loop}.cpp",
+        *("--cc", "--exe", "-O3", "-Wno-fatal", "-Mdir", ".", "--prefix", "Vcore"),
+        *("--top-module", top, *options, *(f"./{name}" for name in sources)),
     ]
-    folder = cached_build(
-        {**sources, f"{loop}.cpp": files(__package__).joinpath(f"{loop}.cpp").read_bytes()},
-        VERILATOR,
-        command,
-        lambda folder: run_build([VERILATOR.require(), *command], folder, VERILATOR),
-    )
-    return folder / loop
+
+    def build(folder: Path) -> None:
+        verilator, linked = VERILATOR.require(), []
+        if library:  # make cannot take a path with spaces, and this one may have some
+            (libs := folder / "libs").symlink_to(library.parent)
+            linked = [f"USER_LDLIBS={libs / library.name} -Wl,-rpath,{libs}"]
+        run_build([verilator, *command], folder, VERILATOR)
+        name = digest({_RULES: rules}, verilator, verilator.stat().st_mtime)
+        (shared := cache_folder() / "verilator" / name).mkdir(parents=True, exist_ok=True)
+        make = ["make", f"-j{cores()}", "-f", _RULES, f"SHARED={shared}", *linked]
+        with FileLock(shared / "lock"):
+            run_build([*make, "shared"], folder, VERILATOR)
+        run_build([*make, "program"], folder, VERILATOR)
+
+    contents = {**sources, "main.cpp": main, _RULES: rules}
+    return cached_build(contents, VERILATOR, (command, library), build) / "program"
+
+
+def verilated(loop: str, sources: Mapping[str, bytes], top: str, options: Sequence[str]) -> Path:
+    """The program that `<loop>.cpp` makes with module `top`."""
+    main = files(__package__).joinpath(f"{loop}.cpp").read_bytes()
+    return verilated_with(main, sources, top, options)

@@ -5,12 +5,14 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import cocotb
 import numpy as np
 from cocotb.clock import Clock
-from cocotb.triggers import RisingEdge
+from cocotb.triggers import RisingEdge, Timer
 
 from ...golden import IntFormat
 from ...golden.aliases import Ints
+from . import ALIVE, JOB
 
 PERIOD_NS = 10
 
@@ -21,11 +23,19 @@ class Mismatch(AssertionError):
 
 def load_job() -> Any:
     """What `run_bench` left for this bench, in the private folder that it runs in."""
-    return pickle.loads(Path("job").read_bytes())
+    return pickle.loads(Path(JOB).read_bytes())
 
 
-def start_clock(clock: Any) -> None:
-    Clock(clock, PERIOD_NS, unit="ns", impl="gpi").start(start_high=False)
+async def _show_life(period_ps: int) -> None:
+    """A simulator that is caught in a loop in zero time stops this, and `run_bench` stops it."""
+    while True:
+        await Timer(100 * period_ps, "ps")
+        Path(ALIVE).touch()
+
+
+def start_clock(clock: Any, period_ps: int = 1000 * PERIOD_NS) -> None:
+    Clock(clock, period_ps, unit="ps", impl="gpi").start(start_high=False)
+    cocotb.start_soon(_show_life(period_ps))
 
 
 def pack(values: Iterable[Any], bits: int) -> int:
@@ -39,10 +49,11 @@ def unpack(word: int, fmt: IntFormat, count: int) -> list[int]:
 
 
 def read(signal: Any) -> int:
-    value = signal.value
-    if not value.is_resolvable:
-        raise Mismatch(f"{signal._name} is {value}")
-    return int(value)
+    bits = str(signal.value)  # several times faster than asking the value whether it holds an X
+    try:
+        return int(bits, 2)
+    except ValueError:
+        raise Mismatch(f"{signal._name} is {bits}") from None
 
 
 def expect(what: str, got: object, expected: object) -> None:
@@ -110,3 +121,5 @@ async def watch_stream(clock: Any, running: Any, valid: Any, ready: Any, *payloa
         if waiting is not None and beat != waiting:
             raise Mismatch(f"a beat on {valid._name} went from {waiting} to {beat} while stalled")
         waiting = None if beat is None or read(ready) else beat
+        if beat is None:
+            await valid.value_change  # so that idle cycles cost no Python
