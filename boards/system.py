@@ -6,11 +6,12 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, fields
 from functools import partial
 from pathlib import Path
+from typing import Unpack
 
 from .. import rtl_gen
 from ..golden import InputError
 from ..golden.contents import memory_images
-from ..rtl_gen import Plan, Project, open_project
+from ..rtl_gen import Goal, Plan, Project, open_project
 from ..rtl_gen.base import TOP
 from ..rtl_gen.system import files as wrappers
 from ..rtl_gen.verilog import core_modules
@@ -125,21 +126,19 @@ def generate(
     folder: Path | str,
     target: Target,
     *,
-    sampling: str = "weights",
-    samples: int = 10,
     name: str = TOP,
     spare_classes: int | None = None,
+    **goal: Unpack[Goal],
 ) -> Plan:
     """`rtl_gen.generate`, and with it `board/` and a FuseSoC core file for `target`."""
     return rtl_gen.generate(
         folder,
         target,
-        sampling=sampling,
-        samples=samples,
         name=name,
         spare_classes=spare_classes,
         others=target.others,
         beside=partial(board_files, target),
+        **goal,
     )
 
 

@@ -16,20 +16,44 @@ def generate(
     part: h.PartName = None,
     clock: h.Clock = None,
     baud: h.Baud = None,
-    sampling: h.Sampling = "weights",
+    sampling: h.Sampling = "auto",
+    samples: h.PlannedSamples = 10,
+    rate: h.Rate = None,
+    budget: h.Budget = None,
     name: h.Top = h.TOP,
     spare_classes: h.SpareClasses = None,
     json: o.Json = False,
 ) -> None:
     """Plan the hardware, and write DIR/rtl, DIR/mem and DIR/board."""
-    from . import steps
+    from . import planning, steps
     from .session import Session
 
     with Session(json) as session:
         target = steps.find_part(board=board, part=part, clock=clock, baud=baud)
-        session.show(
-            steps.generate(folder, target, sampling, name, spare_classes, session.progress)
-        )
+        goal = planning.goal(target, sampling, samples, rate, budget)
+        session.show(planning.generate(folder, target, goal, name, spare_classes, session.progress))
+
+
+@app.command()
+def explore(
+    folder: o.Folder,
+    board: h.Board = None,
+    part: h.PartName = None,
+    clock: h.Clock = None,
+    sampling: h.Sampling = "auto",
+    samples: h.PlannedSamples = 10,
+    budget: h.Budget = None,
+    out: h.Plot = None,
+    json: o.Json = False,
+) -> None:
+    """The planner's front of area against speed, as a table and a plot."""
+    from . import planning, steps
+    from .session import Session
+
+    with Session(json) as session:
+        target = steps.find_part(board=board, part=part, clock=clock)
+        goal = planning.goal(target, sampling, samples, None, budget)
+        session.show(planning.explore(folder, target, goal, out, session.progress))
 
 
 @app.command()

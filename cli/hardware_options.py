@@ -1,5 +1,6 @@
 """The options that choose and check the hardware, each declared once."""
 
+from pathlib import Path
 from typing import Annotated, Literal
 
 from typer import Option
@@ -23,7 +24,29 @@ Clock = Annotated[
 Baud = Annotated[
     int | None, Option(metavar="N", help="Default: the fastest that the board and clock allow.")
 ]
-Sampling = Annotated[Literal["weights"], Option(help="Draw every weight afresh in every pass.")]
+Sampling = Annotated[
+    Literal["auto", "shared", "weights"],
+    Option(
+        help="shared: sum the first dense layer's mean and variance once for all samples. "
+        "weights: draw every weight in every pass. auto: whichever does better."
+    ),
+]
+PlannedSamples = Annotated[
+    int, Option("--samples", metavar="N", help="Plan for predictions of this many samples.")
+]
+Rate = Annotated[
+    float | None,
+    Option(metavar="N", help="Predictions a second that are enough. Default: the most that fit."),
+]
+Budget = Annotated[
+    str | None,
+    Option(
+        metavar="LIMITS", help="A share of the part, as 50%, or as luts=8000,dsps=40,ramb36=20."
+    ),
+]
+Plot = Annotated[
+    Path | None, Option("-o", "--out", metavar="FILE.svg", help="Default: DIR/explore.svg.")
+]
 Top = Annotated[str, Option("--name", metavar="MODULE", help="The top module's name.")]
 
 Simulator = Annotated[

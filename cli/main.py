@@ -55,7 +55,10 @@ def build(
     part: h.PartName = None,
     clock: h.Clock = None,
     baud: h.Baud = None,
-    sampling: h.Sampling = "weights",
+    sampling: h.Sampling = "auto",
+    samples: h.PlannedSamples = 10,
+    rate: h.Rate = None,
+    budget: h.Budget = None,
     name: h.Top = h.TOP,
     spare_classes: h.SpareClasses = None,
     sim: h.Simulator = None,
@@ -64,11 +67,12 @@ def build(
     json: o.Json = False,
 ) -> None:
     """Train, generate, verify and synthesize."""
-    from . import learning, steps
+    from . import learning, planning, steps
     from .session import Session
 
     with Session(json, nested=True) as session:
         chip = steps.check_build(board, part, name, sim, inputs, clock=clock, baud=baud)
+        goal = planning.goal(chip, sampling, samples, rate, budget)
         recipe = learning.recipe(
             source,
             task,
@@ -86,7 +90,7 @@ def build(
         if spare_classes:
             recipe = learning.with_head(recipe)
         session.show(learning.train(recipe, out, data, test, chip, session.progress))
-        session.show(steps.generate(out, chip, sampling, name, spare_classes, session.progress))
+        session.show(planning.generate(out, chip, goal, name, spare_classes, session.progress))
         session.show(steps.verify(out, sim, inputs, waves, session.progress))
         session.show(steps.synth(out, session.progress))
 

@@ -31,38 +31,6 @@ def check_build(
     return find_part(board=board, part=part, clock=clock, baud=baud)
 
 
-def generate(
-    folder: Path,
-    target: Target,
-    sampling: str,
-    name: str,
-    spare_classes: int | None,
-    progress: Progress,
-) -> Result:
-    before = [layer.mapping for layer in golden.load_model(folder).network.layers]
-    progress("Planning and writing Verilog", 0, 1)
-    plan = boards.generate(
-        folder, target, sampling=sampling, name=name, spare_classes=spare_classes
-    )
-    estimated = target.family.estimate(plan.system if target.board else plan.resources)
-    remapped = plan.mappings != before
-    fields = {
-        "part": target.name,
-        "device": target.device.name,
-        "board": target.board and target.board.name,
-        "clock_hz": target.clock_hz,
-        "baud": target.baud,
-        "top": name,
-        "remapped": remapped,
-        "layers": [
-            {**asdict(k.mapping), "folds": k.mapping.folds(k.spec), "dsps": k.dsps}
-            for k in plan.design.layers
-        ],
-        "estimated": asdict(plan.speed) | asdict(estimated),
-    }
-    return Result("generate", fields, text.generated(plan, estimated, target, folder, remapped))
-
-
 def verify(
     folder: Path,
     simulator: str | None,

@@ -1,67 +1,16 @@
 """The hardware's results in words."""
 
-from pathlib import Path
-
-from ..boards import Build, Fit, Target
-from ..boards.clocking import MHZ
-from ..boards.families import XC7
-from ..rtl_gen import Part, Plan, Resources
+from ..boards import Build, Fit
+from ..rtl_gen import Part, Resources
 from ..sim import Verification
 from .layout import table
 
 
-def _resources(label: str, used: Resources, part: Part) -> str:
+def resources(label: str, used: Resources, part: Part) -> str:
     whole = part.resources.named()
     return table(
         ["", label, part.name, "share"],
         ([k, f"{v:,g}", f"{whole[k]:,g}", f"{v / whole[k]:.0%}"] for k, v in used.named().items()),
-    )
-
-
-def _target(target: Target) -> str:
-    rate = f"{target.device.name} at {target.clock_hz / MHZ:g} MHz"
-    if target.board:
-        return f"the {target.board.name}: {rate}, {target.baud:,} baud"
-    return f"the {rate}, with no board"
-
-
-def _beyond_vivado(plan: Plan, target: Target) -> str:
-    if target.family is not XC7 or plan.vivado_ramb36 <= target.resources.ramb36:
-        return ""
-    return (
-        f"\n  Vivado would take {plan.vivado_ramb36:g} RAMB36, since it pads every memory's depth "
-        "to a power of two: use the open flow, a larger part or a smaller model."
-    )
-
-
-def generated(
-    plan: Plan, estimated: Resources, target: Target, folder: Path, remapped: bool
-) -> str:
-    speed = plan.speed
-    layers = table(
-        ["layer", "rows x lanes", "folds", "drain", "DSPs", "cycles a pass"],
-        (
-            [
-                k.index,
-                f"{k.mapping.rows} x {k.mapping.lanes}",
-                k.mapping.folds(k.spec),
-                k.mapping.drain,
-                f"{target.family.estimate(Resources(dsps=k.dsps)).dsps:g}",
-                f"{cycles:.0f}",
-            ]
-            for k, cycles in zip(plan.design.layers, speed.layers, strict=True)
-        ),
-    )
-    note = "\n  The model has new lanes: its predictions keep their distribution, from other draws."
-    return (
-        f"Generated {folder / 'rtl'}, {folder / 'mem'} and {folder / 'board'}\n"
-        f"  For {_target(target)}\n\n{layers}\n\n"
-        f"{_resources('estimated', estimated, target)}\n\n"
-        f"  Estimated cycles: {speed.cycles_per_pass:,.0f} a pass "
-        f"({speed.dense_cycles_per_pass:,.0f} with no zeros); "
-        f"{speed.latency:,.0f} for one prediction of {speed.samples} samples."
-        + (note if remapped else "")
-        + _beyond_vivado(plan, target)
     )
 
 
@@ -87,7 +36,7 @@ def synthesized(fit: Fit) -> str:
     )
     return (
         f"Synthesized {subject} with Yosys {figures.yosys}: {verdict}\n"
-        f"{_resources('synthesized', figures.resources, fit.part)}\n\n"
+        f"{resources('synthesized', figures.resources, fit.part)}\n\n"
         f"  {timing} Largest fan-out {figures.fanout}."
     )
 

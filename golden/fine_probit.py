@@ -66,9 +66,15 @@ class FineNoise:
     def source(self) -> NoiseSource:
         return NoiseSource(_WORDS_A_DRAW * self.spacing, _WORD_BITS)
 
+    def places(self, lane: int) -> range:
+        """Of the source's words that make up a lane's uniform word, lowest first."""
+        return range(lane, self.source.lanes, self.spacing)
+
     def run(self, keys: Keys, layer: int, steps: int) -> Ints:
         """Uniform words `[pass, step * lanes + lane]`."""
-        words = self.source.run(self.source.states(keys, layer), steps).astype(np.uint16)
-        parts = words.reshape(len(keys), steps, _WORDS_A_DRAW, -1)[..., : self.lanes]
-        joined = sum(parts[:, :, part] << part * _WORD_BITS for part in range(_WORDS_A_DRAW))
+        words = self.source.run(self.source.states(keys, layer), steps)
+        joined = sum(
+            words[..., place : place + self.lanes].astype(np.uint16) << part * _WORD_BITS
+            for part, place in enumerate(self.places(0))
+        )
         return np.reshape(joined, (len(keys), -1))

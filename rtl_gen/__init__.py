@@ -11,17 +11,20 @@ if TYPE_CHECKING:
     from .accumulators import Mac as Mac
     from .central_limit import CentralLimitCounter as CentralLimitCounter
     from .core import Core as Core
+    from .dense import LayerDesign as LayerDesign
     from .design import CoreDesign as CoreDesign
-    from .design import LayerDesign as LayerDesign
     from .generation import generate as generate
     from .generators import UniformGenerator as UniformGenerator
     from .generators import WeightGenerator as WeightGenerator
+    from .kinds import stage_for as stage_for
     from .layer import DenseLayer as DenseLayer
     from .lfsr import LeapLfsr as LeapLfsr
     from .noise import Noise as Noise
     from .pe_array import ArrayShape as ArrayShape
     from .pe_array import PeArray as PeArray
+    from .planner import Goal as Goal
     from .planner import Plan as Plan
+    from .planner import explore as explore
     from .planner import place as place
     from .planner import plan as plan
     from .probit import ProbitTable as ProbitTable
@@ -31,6 +34,8 @@ if TYPE_CHECKING:
     from .resources import Part as Part
     from .resources import Resources as Resources
     from .sampler import Sampler as Sampler
+    from .shared.design import SharedDesign as SharedDesign
+    from .shared.layer import SharedLayer as SharedLayer
     from .standalone import standalone_verilog as standalone_verilog
     from .standalone import write_core as write_core
     from .verilog import block_verilog as block_verilog
@@ -43,18 +48,22 @@ __all__, __getattr__, __dir__ = lazy_names(
         "accumulators": "Mac",
         "central_limit": "CentralLimitCounter",
         "core": "Core",
-        "design": "CoreDesign LayerDesign",
+        "dense": "LayerDesign",
+        "design": "CoreDesign",
         "generation": "generate",
         "generators": "UniformGenerator WeightGenerator",
+        "kinds": "stage_for",
         "layer": "DenseLayer",
         "lfsr": "LeapLfsr",
         "noise": "Noise",
         "pe_array": "ArrayShape PeArray",
-        "planner": "Plan place plan",
+        "planner": "Goal Plan explore place plan",
         "probit": "ProbitTable",
         "project": "Project open_project write_project",
         "resources": "Part Resources",
         "sampler": "Sampler",
+        "shared.design": "SharedDesign",
+        "shared.layer": "SharedLayer",
         "standalone": "standalone_verilog write_core",
         "verilog": "block_verilog core_verilog support_verilog",
     },

@@ -7,12 +7,14 @@ from amaranth import Cat, Const, Module, Mux, Signal, Value, signed
 from ..golden import IntFormat
 from ..golden.formats import dot_format
 from .base import datapath, register, shape
-from .multiply import lut_latency, lut_multiply
+from .multiply import lut_latency, lut_multiply, multiplier_area
+from .resources import Resources
 
 DSP_LATENCY = 2
 """The operand and product registers, before the accumulator."""
 
 _DSP_WIDE_BITS = 25
+_DSP_NARROW_BITS = 18
 _DSP_SUM_BITS = 48
 
 
@@ -27,6 +29,18 @@ class Mac:
     weight: IntFormat
     x: IntFormat
     terms: int
+
+    @property
+    def operand(self) -> IntFormat:
+        """What a lane is given for its weight."""
+        return self.weight
+
+    @property
+    def fits_dsp(self) -> bool:
+        wide, narrow = (fmt.bits + (not fmt.signed) for fmt in (self.weight, self.x))
+        return (
+            wide <= _DSP_WIDE_BITS and narrow <= _DSP_NARROW_BITS and self.sum.bits <= _DSP_SUM_BITS
+        )
 
     @property
     def sum(self) -> IntFormat:
@@ -61,7 +75,7 @@ class Mac:
         m.d.sync += total.eq(product + Mux(first, 0, total))
         return total
 
-    def _dsp_product(self, m: Module, wide: Value, x: Value, name: str) -> Value:
+    def dsp_product(self, m: Module, wide: Value, x: Value, name: str) -> Value:
         a, b = datapath(wide.shape(), f"{name}_a"), datapath(x.shape(), f"{name}_b")
         product = datapath((a * b).shape(), f"{name}_m")
         product.attrs["use_dsp"] = "yes"  # Vivado would build a narrow multiplier from LUTs
@@ -73,13 +87,24 @@ class Mac:
         ]
         return product
 
-    def in_luts(self, m: Module, weight: Value, x: Value, first: Value, name: str) -> Value:
+    def lut_product(self, m: Module, weight: Value, x: Value, name: str) -> Value:
         product = lut_multiply(m, weight, x, f"{name}_product")
-        product = register(m, product, f"{name}_late", cycles=self.latency - lut_latency(len(x)))
+        return register(m, product, f"{name}_late", cycles=self.latency - lut_latency(len(x)))
+
+    @property
+    def lut_product_area(self) -> Resources:
+        return multiplier_area(self.weight.bits, self.x.bits)
+
+    def decode(self, operand: Value) -> Value:
+        """An `operand` as its weight."""
+        return operand
+
+    def in_luts(self, m: Module, weight: Value, x: Value, first: Value, name: str) -> Value:
+        product = self.lut_product(m, weight, x, name)
         return self._accumulate(m, product, first, self.sum.bits, name)
 
     def in_dsp(self, m: Module, weight: Value, x: Value, first: Value, name: str) -> Value:
-        product = self._dsp_product(m, weight, x, name)
+        product = self.dsp_product(m, self.decode(weight), x, name)
         return self._accumulate(m, product, first, self.sum.bits, name)
 
     def pair_in_dsp(
@@ -90,9 +115,10 @@ class Mac:
         The low weight is made unsigned by adding half its range, so packing is only wiring. The
         caller takes that offset times the sum of x from `low`, and `wraps` from `high`.
         """
+        low, high = self.decode(low), self.decode(high)
         gap = Const(0, self.low_bits - len(low))
         packed = Cat(low[:-1], ~low[-1], gap, high).as_signed()
-        product = self._dsp_product(m, packed, x, name)
+        product = self.dsp_product(m, packed, x, name)
         total = self._accumulate(m, product, first, self.low_bits + self.sum.bits, name)
         field, upper = total[: self.low_bits], total[self.low_bits :]
         if self.wraps is None:

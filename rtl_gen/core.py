@@ -8,11 +8,13 @@ from amaranth.lib.wiring import In, Out
 
 from ..golden.contents import live_layout
 from .base import Block
-from .design import OUTPUT_BITS, CoreDesign, LayerDesign
+from .design import OUTPUT_BITS, CoreDesign
 from .egress import Egress
 from .ingress import Ingress
-from .layer import DenseLayer
+from .kinds import block_of
 from .memory import LOAD, Contents, gather, load_ports
+from .scheduler import Scheduler
+from .stage import Stage
 
 _SLAVE_INPUTS = ("tdata", "tkeep", "tuser", "tlast", "tvalid")
 
@@ -27,7 +29,7 @@ class _Chain(Block):
     def __init__(
         self,
         design: CoreDesign,
-        layer: Callable[[LayerDesign], Block],
+        layer: Callable[[Stage], Block],
         ports: dict[str, wiring.Member],
     ) -> None:
         self.design = design
@@ -50,13 +52,15 @@ class _Chain(Block):
         """Returns what each part reads back."""
         m.submodules.ingress = ingress = self._ingress
         m.submodules.egress = egress = self._egress
+        m.submodules.scheduler = scheduler = Scheduler(
+            window=self.design.window, tickets=self.design.tickets
+        )
         contents = Contents(m, self.design.memories, load, loadable)
         m.d.comb += [getattr(ingress, n).eq(getattr(self, f"s_axis_{n}")) for n in _SLAVE_INPUTS]
         m.d.comb += [
             self.s_axis_tready.eq(ingress.tready),
             ingress.seed.eq(self.seed),
             ingress.samples.eq(self.samples),
-            self._layers[0].replays.eq(ingress.replays),
             egress.live.eq(contents.read(live_layout(egress.spec.outputs))),
             self.m_axis_tdata.eq(egress.o.payload.data),
             self.m_axis_tuser.eq(egress.o.payload.error),
@@ -64,15 +68,22 @@ class _Chain(Block):
             self.m_axis_tvalid.eq(egress.o.valid),
             egress.o.ready.eq(self.m_axis_tready),
         ]
-        vectors, keys = ingress.o, ingress.keys
-        for index, layer in enumerate(self._layers):
-            m.submodules[f"layer{index}"] = layer
+        vectors, keys = ingress.o, scheduler.keys
+        for stage, layer in zip(self.design.layers, self._layers, strict=True):
+            m.submodules[f"layer{stage.index}"] = layer
             wiring.connect(m, vectors, layer.i)
-            wiring.connect(m, keys, layer.key_i)
             m.d.comb += layer.load.eq(load)
-            vectors, keys = layer.o, layer.key_o
+            vectors = layer.o
+            if stage.replays:
+                wiring.connect(m, scheduler.orders, layer.orders)
+                m.d.comb += scheduler.stored.eq(layer.stored)
+            if stage.spec.weight.bayesian:
+                wiring.connect(m, keys, layer.key_i)
+                keys = layer.key_o
+        wiring.connect(m, ingress.frames, scheduler.frames)
         wiring.connect(m, vectors, egress.i)
-        wiring.connect(m, keys, egress.keys)
+        wiring.connect(m, scheduler.tickets, egress.tickets)
+        m.d.comb += [keys.ready.eq(1), scheduler.verdict.eq(egress.verdict)]
         return [*contents.read_backs, *(layer.read_back for layer in self._layers)]
 
 
@@ -83,9 +94,7 @@ class Core(_Chain):
     one 32-bit word each. docs/hardware.md has the whole contract.
     """
 
-    def __init__(
-        self, design: CoreDesign, *, layer: Callable[[LayerDesign], Block] = DenseLayer
-    ) -> None:
+    def __init__(self, design: CoreDesign, *, layer: Callable[[Stage], Block] = block_of) -> None:
         super().__init__(design, layer, {"aclk": In(1), "aresetn": In(1)})
 
     def elaborate(self, platform: object) -> Module:
@@ -98,7 +107,7 @@ class Core(_Chain):
 class LoadableCore(_Chain):
     """The core with every memory of trained values on the load bus, which it must be idle for."""
 
-    def __init__(self, design: CoreDesign, *, layer: Callable[[LayerDesign], Block]) -> None:
+    def __init__(self, design: CoreDesign, *, layer: Callable[[Stage], Block]) -> None:
         super().__init__(design, layer, load_ports())
 
     def elaborate(self, platform: object) -> Module:

@@ -1,20 +1,21 @@
-"""The core's input: AXI4-Stream frames to vectors and to the keys of their passes."""
+"""The core's input: AXI4-Stream frames to vectors, and to what the scheduler needs of them."""
 
 from amaranth import Module, Mux, Signal
-from amaranth.lib import data, stream
+from amaranth.lib import stream
 from amaranth.lib.wiring import In, Out
 
 from ..golden.mixer import NUMBER_BITS, SAMPLE_BITS, SEED_BITS
 from .base import Block, count, datapath, index_bits
 from .design import CoreDesign
 from .requantizer import saturate
-from .streams import KEY, beat, moves
+from .scheduler import FRAME
+from .streams import beat
 
 
 class Ingress(Block):
-    """Gives exactly one whole vector on `o`, and one key a sample on `keys`, for every frame.
+    """Gives exactly one whole vector on `o`, and then one item on `frames`, for every frame.
 
-    A short frame is filled with zeros and a long one is cut. Either has `error` set in its keys.
+    A short frame is filled with zeros and a long one is cut. Either has `error` set.
     `seed`, `samples` and `tuser`, the input's number, are read with a frame's first beat.
     """
 
@@ -32,21 +33,19 @@ class Ingress(Block):
                 "seed": In(SEED_BITS),
                 "samples": In(SAMPLE_BITS),
                 "o": Out(stream.Signature(beat(self.layer.spec.x, self.layer.width))),
-                "replays": Out(SAMPLE_BITS),
-                "keys": Out(stream.Signature(KEY)),
+                "frames": Out(stream.Signature(FRAME)),
             }
         )
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
         layer, size = self.layer, self.value_bytes
-        tail = (layer.spec.inputs - 1) % layer.width + 1
+        tail = (layer.spec.takes - 1) % layer.width + 1
         position = Signal(index_bits(layer.input_beats))
         final, free = position == layer.input_beats - 1, ~self.o.valid | self.o.ready
         expected_keep = Mux(final, (1 << tail * size) - 1, (1 << len(self.tkeep)) - 1)
-        # Until the keys take it, `frame.sample` holds the number of the frame's last sample.
-        frame, handing = datapath(KEY, "frame"), Signal()
-        m.d.comb += self.replays.eq(frame.sample)
+        frame = datapath(FRAME, "frame")
+        m.d.comb += self.frames.payload.eq(frame)
 
         with m.If(self.o.ready):
             m.d.sync += self.o.valid.eq(0)
@@ -72,7 +71,8 @@ class Ingress(Block):
                         m.d.sync += [
                             frame.seed.eq(self.seed),
                             frame.number.eq(self.tuser),
-                            frame.sample.eq(Mux(self.samples.any(), self.samples - 1, 0)),
+                            frame.earliest.eq(-1),
+                            frame.final.eq(Mux(self.samples.any(), self.samples - 1, 0)),
                         ]
                     with m.If(final & self.tlast):
                         m.next = "hand_over"
@@ -95,22 +95,7 @@ class Ingress(Block):
                 with m.If(self.tvalid & self.tlast):
                     m.next = "hand_over"
             with m.State("hand_over"):
-                m.d.comb += handing.eq(1)
-                with m.If(~self.keys.valid):
+                m.d.comb += self.frames.valid.eq(1)
+                with m.If(self.frames.ready):
                     m.next = "receive"
-        self._count_samples(m, frame, handing)
         return m
-
-    def _count_samples(self, m: Module, frame: data.View, handing: Signal) -> None:
-        key, last_sample = datapath(KEY, "key"), datapath(SAMPLE_BITS, "last_sample")
-        last = key.sample == last_sample
-        m.d.comb += [self.keys.payload.eq(key), self.keys.payload.last.eq(last)]
-        with m.If(~self.keys.valid):
-            m.d.sync += [
-                self.keys.valid.eq(handing),
-                key.eq(frame),
-                key.sample.eq(0),
-                last_sample.eq(frame.sample),
-            ]
-        with m.Elif(moves(self.keys)):
-            m.d.sync += [self.keys.valid.eq(~last), key.sample.eq(key.sample + 1)]

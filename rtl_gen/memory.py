@@ -104,7 +104,7 @@ def ram(
     write: Value,
     write_address: Value,
     write_data: Value,
-    read: Value,
+    read: Value | int,
     read_address: Value,
 ) -> Signal:
     """The word at `read_address`, after `READ_LATENCY` cycles in which `read` is high."""
@@ -116,7 +116,7 @@ def ram(
         i_write=write,
         i_write_address=_address(write_address, depth),
         i_write_data=write_data,
-        i_read=read,
+        i_read=Value.cast(read),
         i_read_address=_address(read_address, depth),
         o_read_data=word,
     )

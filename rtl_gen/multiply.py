@@ -3,6 +3,7 @@
 from amaranth import Cat, Module, Mux, Value
 
 from .base import register
+from .resources import Resources
 
 _ADDS_A_CYCLE = 2
 
@@ -38,3 +39,9 @@ def lut_multiply(m: Module, wide: Value, narrow: Value, name: str) -> Value:
         term, rest = Mux(rest[0], wide, 0), rest[1:]
         upper = upper - term if negative_top and bit == bits - 1 else chain_add(upper, term)
     return register(m, Cat(done, upper).as_signed(), name)
+
+
+def multiplier_area(wide: int, narrow: int) -> Resources:
+    """Of `lut_multiply`, for operands of these widths."""
+    stages = lut_latency(narrow)
+    return Resources(wide * narrow + narrow / 3, (2 * stages - 1) * wide + stages * narrow * 0.8)

@@ -30,7 +30,8 @@ class ArrayShape:
 
     @property
     def most_dsps(self) -> int:
-        return self.mapping.rows * -(-self.mapping.lanes // (1 + self.mac.packs))
+        each_row = -(-self.mapping.lanes // (1 + self.mac.packs))
+        return self.mapping.rows * each_row if self.mac.fits_dsp else 0
 
     def row_split(self, row: int) -> tuple[int, int, int]:
         """A row's packed pairs, lanes with a DSP each, and lanes in LUTs, in lane order."""
@@ -80,7 +81,7 @@ class PeArray(Block):
         super().__init__(
             {
                 "x": In(vector(mac.x, mapping.rows)),
-                "weights": In(vector(mac.weight, mapping.multipliers)),
+                "weights": In(vector(mac.operand, mapping.multipliers)),
                 "first": In(1),
                 "last": In(1),
                 "sums": Out(vector(array.sum, mapping.drain)),

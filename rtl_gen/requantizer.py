@@ -19,17 +19,17 @@ def saturate(value: Value, fmt: IntFormat) -> Value:
     return Mux(too_low, fmt.min, Mux(~negative & upper.any(), fmt.max, value))
 
 
-class Requantizer(Block):
-    """Adds each neuron's bias, shifts and saturates. It never stalls.
+class Biases(Block):
+    """Adds each neuron's bias. It never stalls.
 
-    `dots` brings every lane of every fold; beats past the last neuron are dropped. `sums` shows
-    the pre-activations, for verification. `y` follows `latency` cycles after `dots`. `bias` is
-    the bias memory's word, `READ_LATENCY + 1` cycles after `bias_address`.
+    `dots` brings every lane of every fold; beats past the last neuron are dropped. `sums` follows
+    `latency` cycles later, and `last` marks a vector's last beat. `bias` is the bias memory's
+    word, `READ_LATENCY + 1` cycles after `bias_address`.
     """
 
-    latency = READ_LATENCY + 3
+    latency = READ_LATENCY + 1
 
-    def __init__(self, index: int, spec: LayerSpec, mapping: Mapping, dot: IntFormat) -> None:
+    def __init__(self, spec: LayerSpec, mapping: Mapping, dot: IntFormat) -> None:
         self.spec, self.mapping = spec, mapping
         super().__init__(
             {
@@ -37,11 +37,9 @@ class Requantizer(Block):
                 "dots_valid": In(1),
                 "bias_address": Out(index_bits(mapping.beats(spec))),
                 "bias": In(vector(spec.bias, mapping.drain)),
-                "shift": In(scale_layout(index, spec).fields["shift"].bits),
                 "sums": Out(vector(spec.sum, mapping.drain)),
-                "sums_valid": Out(1),
-                "y": Out(beat(spec.y, mapping.drain)),
-                "y_valid": Out(1),
+                "valid": Out(1),
+                "last": Out(1),
             }
         )
 
@@ -52,24 +50,53 @@ class Requantizer(Block):
         position = Signal(index_bits(padded))
         following = Mux(self.dots_valid, Mux(position == padded - 1, 0, position + 1), position)
         m.d.sync += position.eq(following)
-        m.d.comb += self.bias_address.eq(following)
         real = self.dots_valid & (position < beats)
-        sums_valid = register(m, real, "real", cycles=READ_LATENCY + 1, reset=True)
-        last = register(m, position == beats - 1, "last", cycles=self.latency - 1)
         m.d.comb += [
-            self.sums_valid.eq(sums_valid),
-            self.y_valid.eq(register(m, sums_valid, "done", cycles=2, reset=True)),
-            self.y.last.eq(register(m, last, "y_last")),
+            self.bias_address.eq(following),
+            self.valid.eq(register(m, real, "real", cycles=self.latency, reset=True)),
+            self.last.eq(register(m, position == beats - 1, "at_end", cycles=self.latency)),
         ]
         for column in range(mapping.drain):
             dot = register(m, self.dots[column], f"dot{column}", cycles=READ_LATENCY)
-            total, y = (
-                datapath(shape(spec.sum), f"sum{column}"),
-                datapath(shape(spec.y), f"y{column}"),
-            )
+            total = datapath(shape(spec.sum), f"sum{column}")
+            m.d.sync += total.eq(dot + self.bias[column])
+            m.d.comb += self.sums[column].eq(total)
+        return m
+
+
+class Rescaler(Block):
+    """Shifts and saturates `drain` sums a cycle, `latency` cycles later. It never stalls.
+
+    In the beat with `last`, values past the layer's last neuron become zero.
+    """
+
+    latency = 2
+
+    def __init__(self, spec: LayerSpec, drain: int, total: IntFormat) -> None:
+        self.spec, self.drain = spec, drain
+        super().__init__(
+            {
+                "sums": In(vector(total, drain)),
+                "valid": In(1),
+                "last": In(1),
+                "shift": In(scale_layout(0, spec).fields["shift"].bits),
+                "y": Out(beat(spec.y, drain)),
+                "y_valid": Out(1),
+            }
+        )
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        spec, last = self.spec, register(m, self.last, "ending")
+        m.d.comb += [
+            self.y_valid.eq(register(m, self.valid, "done", cycles=self.latency, reset=True)),
+            self.y.last.eq(register(m, last, "y_last")),
+        ]
+        for column, total in enumerate(self.sums):
             value = saturate(register(m, total >> self.shift, f"shifted{column}"), spec.y)
-            if (beats - 1) * mapping.drain + column >= spec.outputs:
+            if column > (spec.outputs - 1) % self.drain:
                 value = Mux(last, 0, value)
-            m.d.sync += [total.eq(dot + self.bias[column]), y.eq(value)]
-            m.d.comb += [self.sums[column].eq(total), self.y.values[column].eq(y)]
+            y = datapath(shape(spec.y), f"y{column}")
+            m.d.sync += y.eq(value)
+            m.d.comb += self.y.values[column].eq(y)
         return m

@@ -11,7 +11,8 @@ from .probit import look_up
 
 
 def sampler_latency(fmt: WeightFormat) -> int:
-    return 2 if fmt.coding == "pow2" else 2 + lut_latency(fmt.sigma_bits)
+    """0 for deterministic weights, which need no sampler."""
+    return {"pow2": 2, "linear": 2 + lut_latency(fmt.sigma_bits), "none": 0}[fmt.coding]
 
 
 class Sampler(Block):

@@ -11,10 +11,8 @@ from ..golden.mixer import NUMBER_BITS, SAMPLE_BITS, SEED_BITS
 from .base import Block, datapath, vector
 from .memory import ram
 
-KEY = data.StructLayout(
-    {"seed": SEED_BITS, "number": NUMBER_BITS, "sample": SAMPLE_BITS, "last": 1, "error": 1}
-)
-"""One pass: what its noise starts from, whether it ends its frame, and whether that was bad."""
+KEY = data.StructLayout({"seed": SEED_BITS, "number": NUMBER_BITS, "sample": SAMPLE_BITS})
+"""What the noise of one pass starts from."""
 
 
 def beat(fmt: IntFormat, width: int) -> data.StructLayout:

@@ -1,41 +1,22 @@
 """Cycle estimates, from a design and the measured sparsity of its inputs."""
 
 from dataclasses import dataclass
+from math import ceil
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from ..golden.aliases import Floats, Ints
-from ..golden.mixer import WARM_UP
-from .design import CoreDesign, LayerDesign
+from .design import CoreDesign
+from .stage import evened
 
-_BUFFER_LATENCY = 9  # from a vector's last beat to its first step
 _QUEUED_INPUTS = 2  # the buffers between layers even out the work of about this many inputs
-
-
-def steps_of(activity: Ints, rows: int) -> Ints:
-    """Steps a fold for each input of one layer's `activity`: its busiest row's, and the bias."""
-    return np.asarray(activity.reshape(len(activity), -1, rows).sum(axis=1).max(axis=1) + 1)
-
-
-def _seeding(layer: LayerDesign) -> int:
-    return WARM_UP + layer.mapping.noise(layer.spec).seed_words + 1
-
-
-def pass_cycles(layer: LayerDesign, steps: Ints) -> Ints:
-    """Cycles that the layer takes for passes of `steps` steps a fold, if it never waits."""
-    folds = layer.mapping.folds(layer.spec)
-    return np.asarray(np.maximum(folds * np.maximum(steps, layer.fold_spacing), _seeding(layer)))
-
-
-def slowest_pass(layer: LayerDesign) -> int:
-    """For an input with no zero."""
-    return int(pass_cycles(layer, np.array(layer.mapping.slots(layer.spec))))
+_SCHEDULING = 6  # from a whole input to its first key
+_VERDICT = 20  # from a pass's last output to the scheduler's next key
 
 
 def patience(design: CoreDesign) -> int:
     """Cycles with no output after which a core that owes one has surely hung."""
-    return 10 * sum(slowest_pass(layer) + layer.drain_latency for layer in design.layers)
+    return 10 * sum(layer.slowest + layer.drain_latency for layer in design.layers)
 
 
 @dataclass(frozen=True)
@@ -51,29 +32,47 @@ class Speed:
     layers: tuple[float, ...]
     """Each layer's own cycles a pass."""
 
+    @property
+    def cycles(self) -> float:
+        """Of a prediction."""
+        return self.samples * self.cycles_per_pass
 
-def _evened(cycles: Floats) -> Floats:
-    window = min(_QUEUED_INPUTS, cycles.shape[1])
-    return np.asarray(sliding_window_view(cycles, window, axis=1).mean(axis=2))
+
+def _loading(design: CoreDesign) -> int:
+    return design.layers[0].input_beats + 1
+
+
+def mean_pace(design: CoreDesign, paces: Floats, samples: int) -> float:
+    """Cycles a pass of the whole, from each layer's `pace`."""
+    slowest = evened(paces, _QUEUED_INPUTS).max(axis=0)
+    return float(np.maximum(slowest, _loading(design) / samples).mean())
+
+
+def _next_pass(design: CoreDesign, activity: Ints) -> float:
+    each = [k.pass_cycles(a) for k, a in zip(design.layers, activity, strict=True)]
+    return float(np.max(each, axis=0).mean())
+
+
+def filling_window(design: CoreDesign, activity: Ints) -> int:
+    """How many passes are under way between a key and the verdict on its pass."""
+    replaying, *later = design.layers[design.layers[0].front :]
+    own = activity[replaying.index]
+    first = replaying.pass_cycles(own).mean() + replaying.drain_latency
+    loop = replaying.seeding + first + sum(k.latency(activity[k.index]) for k in later)
+    loop += 2 * design.layers[-1].spec.outputs + _VERDICT
+    return min(ceil(loop / _next_pass(design, activity)), design.tickets)
 
 
 def estimate_speed(design: CoreDesign, activity: Ints, samples: int) -> Speed:
-    steps = [steps_of(a, k.mapping.rows) for k, a in zip(design.layers, activity, strict=True)]
-    pairs = list(zip(design.layers, steps, strict=True))
-    cycles = np.array([pass_cycles(layer, each) for layer, each in pairs], float)
-    loading = design.layers[0].input_beats + 1
-    first_pass = _seeding(design.layers[0]) + sum(
-        _BUFFER_LATENCY
-        + each.mean()
-        + (layer.mapping.folds(layer.spec) - 1) * np.maximum(each, layer.fold_spacing).mean()
-        + layer.drain_latency
-        + layer.array.beats
-        for layer, each in pairs
-    )
+    pairs = list(zip(design.layers, activity, strict=True))
+    paces = np.array([layer.pace(each, samples) for layer, each in pairs])
+    dense = np.array([layer.pace(layer.full_activity, samples) for layer in design.layers])
+    first_pass = design.layers[design.layers[0].front].seeding + _SCHEDULING
+    first_pass += round(sum(layer.latency(each) for layer, each in pairs))
     return Speed(
         samples,
-        float(np.maximum(_evened(cycles).max(axis=0), loading / samples).mean()),
-        max(loading / samples, *map(slowest_pass, design.layers)),
-        float(loading + first_pass + (samples - 1) * cycles.max(axis=0).mean()),
-        tuple(cycles.mean(axis=1).tolist()),
+        mean_pace(design, paces, samples),
+        mean_pace(design, dense, samples),
+        _loading(design) + first_pass + (samples - 1) * _next_pass(design, activity),
+        tuple(paces.mean(axis=1).tolist()),
     )

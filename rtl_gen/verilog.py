@@ -12,8 +12,10 @@ from jinja2 import Template
 from ..golden import InputError
 from .base import TOP, Block
 from .core import Core
-from .design import CoreDesign, LayerDesign
-from .layer import DenseLayer, layer_ports
+from .design import CoreDesign
+from .kinds import KINDS, block_of
+from .layer_block import layer_ports
+from .stage import Stage
 from .tidy import tidy
 
 _SUPPORT = ("memory", "lut5x2")
@@ -36,7 +38,7 @@ def core_modules(design: CoreDesign, top: str) -> list[str]:
 class LayerInstance(Block):
     """A layer that is written to a file of its own, and so keeps its ports' names."""
 
-    def __init__(self, design: LayerDesign, *, loadable: bool = False) -> None:
+    def __init__(self, design: Stage, *, loadable: bool = False) -> None:
         self.index, self.loadable = design.index, loadable
         super().__init__(layer_ports(design))
 
@@ -95,9 +97,9 @@ def check_name(name: str) -> None:
         )
 
 
-def _layer_verilog(layer: LayerDesign) -> str:
+def _layer_verilog(layer: Stage) -> str:
     """One module serves the plain core and the loadable ones. Amaranth writes no parameters."""
-    text = _convert(DenseLayer(layer), layer_module(layer.index))
+    text = _convert(block_of(layer), layer_module(layer.index))
     text = re.sub(r"\.LOADABLE\([^)]*\)", ".LOADABLE(LOADABLE)", text)
     return text.replace(");\n", ");\n  parameter LOADABLE = 0;\n", 1)
 
@@ -115,7 +117,7 @@ def core_verilog(design: CoreDesign, name: str = TOP) -> dict[str, str]:
     texts = {TOP: _file(about, _convert(Core(design, layer=LayerInstance), TOP))}
     for layer in design.layers:
         texts[layer_module(layer.index)] = _file(
-            inspect.getdoc(DenseLayer) or "", _layer_verilog(layer)
+            inspect.getdoc(KINDS[type(layer)].block) or "", _layer_verilog(layer)
         )
     texts |= {
         module: _file("", text) for module, text in support_verilog("".join(texts.values())).items()

@@ -10,6 +10,7 @@ from ..golden.aliases import Progress, no_progress
 from ..golden.errors import require_range
 from ..golden.exporting import differing_memories
 from ..rtl_gen import open_project
+from ..rtl_gen.kinds import KINDS
 from ..rtl_gen.standalone import open_core
 from ..rtl_gen.verilog import layer_module
 from .blocks import verify_block
@@ -85,8 +86,9 @@ def verify(
     density = input_densities(model)
     benches = [partial(run, "core", (model.network, design, density[0], inputs), top=project.top)]
     for i, job in enumerate(zip(layers, design.layers, density, strict=True)):
+        bench = KINDS[type(design.layers[i])].bench
         benches.append(
-            partial(run, "layer", job, top=layer_module(i, project.top), label=f"layer{i}")
+            partial(run, bench, job, top=layer_module(i, project.top), label=f"layer{i}")
         )
     outcomes, task = [], f"Verifying with {simulator}"
     progress(task, 0, len(benches))

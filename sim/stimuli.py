@@ -10,13 +10,13 @@ _MISS_CHANCE = 1e-7
 
 
 def _non_zero(spec: LayerSpec, count: int, seed: int) -> Ints:
-    values = np.random.default_rng(seed).integers(spec.x.min, spec.x.max, (count, spec.inputs))
+    values = np.random.default_rng(seed).integers(spec.x.min, spec.x.max, (count, spec.takes))
     return values + (values >= 0)
 
 
 def input_densities(model: Model) -> Floats:
     """The share of each layer's inputs that were not zero in training."""
-    sizes = [layer.spec.inputs for layer in model.network.layers]
+    sizes = [layer.spec.takes for layer in model.network.layers]
     return np.asarray(model.activity.sum(axis=2).mean(axis=1) / sizes)
 
 
@@ -32,6 +32,8 @@ def dense_inputs(spec: LayerSpec) -> tuple[Ints, int]:
 
     A wrong mu shows at once, but two codes give the same noise for some uniform words.
     """
+    if not spec.weight.bayesian:
+        return _non_zero(spec, _DENSE_INPUTS, 0), 0
     table = spec.weight.noise_table
     alike = max(float(np.mean(table[1:] == table[:-1], axis=1).max()), 0.01)
     draws = np.log(_MISS_CHANCE) / np.log(alike)
@@ -40,7 +42,7 @@ def dense_inputs(spec: LayerSpec) -> tuple[Ints, int]:
 
 def corner_inputs(layer: Layer) -> Ints:
     """All zero, each extreme, a lone value at either end, and the largest and smallest sums."""
-    x, size = layer.spec.x, layer.spec.inputs
+    x, size = layer.spec.x, layer.spec.takes
     strongest = layer.mu[:, np.abs(layer.mu.astype(np.int64)).sum(axis=0).argmax()]
     rows = [
         np.zeros(size, int),

@@ -18,7 +18,7 @@ from bayesrtl.golden import (
     Preprocessing,
     WeightFormat,
 )
-from bayesrtl.rtl_gen import CoreDesign, LayerDesign, write_project
+from bayesrtl.rtl_gen import CoreDesign, stage_for, write_project
 
 LOGITS = IntFormat(32, signed=True)
 
@@ -38,9 +38,9 @@ def random_layer(rng, spec, mapping, x=None):
         spec,
         mapping,
         mu=draw(rng, weight.mu, shape),
-        sigma=draw(rng, weight.sigma, shape),
+        sigma=draw(rng, weight.sigma, shape) * weight.bayesian,
         bias_mu=np.zeros(spec.outputs, int),
-        bias_sigma=draw(rng, weight.sigma, spec.outputs),
+        bias_sigma=draw(rng, weight.sigma, spec.outputs) * weight.bayesian,
         bias_gain=int(rng.integers(1, spec.x.max, endpoint=True)),
         shift=0,
         scale=0.001,
@@ -84,8 +84,8 @@ def design_for(model, width=None, dsp_share=0.5):
     layers = []
     for i, layer in enumerate(model.network.layers):
         taken = layers[-1].mapping.drain if layers else width or max(layer.mapping.rows, 2)
-        design = LayerDesign(i, layer.spec, layer.mapping, taken)
-        layers.append(replace(design, dsps=round(design.array.most_dsps * dsp_share)))
+        design = stage_for(i, layer.spec, layer.mapping, taken, front=model.network.front)
+        layers.append(replace(design, dsps=round(design.dsp_steps[-1] * dsp_share)))
     return CoreDesign(tuple(layers))
 
 

@@ -8,9 +8,9 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from ..base import Block, register
-from ..buffer import RECORDS
 from ..core import LoadableCore
 from ..design import CoreDesign
+from ..replay import SLOTS
 from ..streams import moves
 from ..verilog import LayerInstance
 from .description import Description
@@ -160,8 +160,8 @@ class Control(Block):
         begun = register(m, taken & ~within, "begun", reset=True)
         answered = register(m, answering, "answered", reset=True)
         flagged = register(m, answering & self.m_axis_tuser | self.fault, "flagged", reset=True)
-        # Each input has a key in some layer's queue, or is at one of the two ends.
-        under_way = Signal(range(2 * RECORDS * (len(self.design.layers) + 1)))
+        # Each input waits in the scheduler, or has a ticket, or is at one of the two ends.
+        under_way = Signal(range(2 * (SLOTS + self.design.tickets)))
         m.d.sync += under_way.eq(under_way + begun - answered)
         m.d.comb += self.busy.eq(begun | under_way.any())
 

@@ -72,7 +72,7 @@ class UartSystem(Block):
 
     def _streams(self, m: Module, requests: Requests, control: Control, replier: Replier) -> None:
         first, size, beats = self.design.layers[0], self.design.value_bytes, requests.beats
-        tail = (first.spec.inputs - 1) % first.width + 1
+        tail = (first.spec.takes - 1) % first.width + 1
         for lane, value in enumerate(beats.payload.values):
             m.d.comb += control.s_axis_tdata.word_select(lane, 8 * size).eq(value)
         m.d.comb += [

@@ -51,5 +51,5 @@ def stored_bytes(payload: int) -> int:
 
 def buffer_bytes(first: LayerSpec) -> int:
     """A power of two that holds a dense input. The next can enter while the core reads it."""
-    needed = stored_bytes(-(-first.inputs * first.x.bits // 8)) + PROBE_ROOM
+    needed = stored_bytes(-(-first.takes * first.x.bits // 8)) + PROBE_ROOM
     return max(1 << (needed - 1).bit_length(), LEAST_BUFFER)

@@ -43,7 +43,7 @@ class Requests(Block):
         m = Module()
         spec, width, bus, reply = self.layer.spec, self.layer.width, self.bus, self.replies.payload
         header, value = datapath(_HEADER, "header"), datapath(shape(spec.x), "value")
-        taken, position = Signal(range(_HEADER.size)), Signal(index_bits(spec.inputs + width))
+        taken, position = Signal(range(_HEADER.size)), Signal(index_bits(spec.takes + width))
         left = Signal(range(2 * CRC_BYTES))
         wanted, aligning = Signal(), Signal()
         bit, has_bit, within_byte = self._bits(m, wanted, aligning)
@@ -91,7 +91,7 @@ class Requests(Block):
             with m.State("value"):
                 read_into(value, "store")
             with m.State("store"):
-                lane, final = position[: width.bit_length() - 1], position == spec.inputs - 1
+                lane, final = position[: width.bit_length() - 1], position == spec.takes - 1
                 for index, target in enumerate(self.beats.payload.values):
                     with m.If(lane == index):
                         m.d.sync += target.eq(value)

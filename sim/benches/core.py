@@ -44,7 +44,7 @@ async def extreme_inputs(dut: Any) -> None:
     bench.configure(seed=1, samples=1)
     bench.send(corner_inputs(bench.network.layers[0]))
     wire = IntFormat(8 * bench.design.value_bytes, bench.spec.x.signed)
-    bench.send(random_values(np.random.default_rng(0), wire, (1, bench.spec.inputs)))
+    bench.send(random_values(np.random.default_rng(0), wire, (1, bench.spec.takes)))
     await bench.finish()
 
 
@@ -95,7 +95,7 @@ async def wrong_lengths(dut: Any) -> None:
     """Each is flagged, and the frame after it is right."""
     bench = await _started(dut)
     bench.configure(seed=3, samples=1)
-    size, width = bench.spec.inputs, bench.design.layers[0].width
+    size, width = bench.spec.takes, bench.design.layers[0].width
     for length in sorted({1, size - width, size - 1, size + 1, size + width, 2 * size}):
         if length > 0:
             bench.send(bench.typical(1), length=length)

@@ -1,5 +1,6 @@
-"""`DenseLayer` against `golden.Layer`: its sums before any rounding, and its outputs."""
+"""A layer against `golden.Layer`: its sums before any rounding, and its outputs."""
 
+from collections import deque
 from typing import Any, ClassVar
 
 import cocotb
@@ -10,9 +11,9 @@ from cocotbext.axi import AxiStreamBus, AxiStreamSink, AxiStreamSource
 from ...golden import Keys
 from ...golden.aliases import Ints
 from ...golden.mixer import NUMBER_BITS, SAMPLE_BITS, SEED_BITS
-from ...rtl_gen.buffer import RECORDS
+from ...rtl_gen.layer_block import layer_ports
+from ...rtl_gen.replay import ORDER, SLOTS
 from ...rtl_gen.streams import KEY
-from ...rtl_gen.timing import slowest_pass
 from ..stimuli import corner_inputs, dense_inputs, sparse_inputs
 from .common import (
     Mismatch,
@@ -26,82 +27,130 @@ from .common import (
     watch_stream,
 )
 
+_INPUTS_A_VARIANCE = 16
+_ENDS = {
+    **dict.fromkeys(["i", "orders", "key_i"], AxiStreamSource),
+    **dict.fromkeys(["o", "key_o"], AxiStreamSink),
+}
+
 
 class _Stream(AxiStreamBus):  # type: ignore[misc]
     _signals: ClassVar = {"tdata": "payload"}
     _optional_signals: ClassVar = {"tvalid": "valid", "tready": "ready"}
 
 
-async def _check(
+def _orders(count: int, replays: int) -> list[tuple[int, bool, bool]]:
+    """Each order's vector, and whether it plays and retires it.
+
+    Every third vector is played once more after the next one's first pass, and retired apart.
+    """
+    orders = [(k, True, n == replays) for k in range(count) for n in range(replays + 1)]
+    for k in reversed(range(1, count - 1, 3)):
+        end = (k + 1) * (replays + 1)
+        orders[end - 1 : end] = [(k, True, False), (k + 1, True, False), (k, True, False)]
+        orders.insert(end + 2, (k, False, True))
+    return orders
+
+
+async def _schedule(dut: Any, ends: dict[str, Any], frames: list[list[int]], orders: Any) -> None:
+    """As the scheduler does: order only whole vectors, and hold fewer than there are slots."""
+    waiting, sent, stored = deque(orders), 0, 0
+    retiring: deque[int] = deque()
+    given = taken = retired = 0
+    while waiting:
+        while sent < min(retired + SLOTS - 2, len(frames)):
+            ends["i"].send_nowait(frames[sent])
+            sent += 1
+        await RisingEdge(dut.clk)
+        stored += read(dut.stored)
+        taken += read(dut.orders_valid) and read(dut.orders_ready)
+        if retiring and retiring[0] < taken:
+            retiring.popleft()
+            retired += 1
+        while waiting and waiting[0][0] < stored:
+            vector, play, retire = waiting.popleft()
+            order = ORDER.const({"slot": vector % SLOTS, "play": play, "retire": retire})
+            ends["orders"].send_nowait([order.as_bits()])
+            retiring += [given] * retire
+            given += 1
+
+
+async def check(
     dut: Any, x: Ints, *, replays: int = 0, stalls: float = 0, held: str | None = None
 ) -> None:
+    """Run each row of `x` for `1 + replays` passes. `held` names an output that waits at first."""
     layer, design, _ = load_job()
     spec, drain = layer.spec, layer.mapping.drain
-    rng, passes = np.random.default_rng(len(x)), len(x) * (replays + 1)
+    orders = _orders(len(x), replays)
+    of = np.array([vector for vector, play, _ in orders if play])
+    rng, passes = np.random.default_rng(len(x)), len(of)
     keys = Keys(
         *(rng.integers(0, 1 << bits, passes) for bits in (SEED_BITS, NUMBER_BITS, SAMPLE_BITS))
     )
     key_words = [
-        KEY.const({"seed": s, "number": n, "sample": k, "last": k & 1, "error": n & 1}).as_bits()
+        KEY.const({"seed": s, "number": n, "sample": k}).as_bits()
         for s, n, k in zip(
             keys.seed.tolist(), keys.number.tolist(), keys.sample.tolist(), strict=True
         )
-    ]
+    ] * spec.weight.bayesian
 
     start_clock(dut.clk)
-    dut.rst.value, dut.replays.value = 1, replays
-    ends = [
-        kind(_Stream.from_prefix(dut, name), dut.clk, dut.rst, byte_lanes=1)
-        for kind, name in zip(
-            [AxiStreamSource] * 2 + [AxiStreamSink] * 2, ("i", "key_i", "o", "key_o"), strict=True
-        )
-    ]
-    source, key_source, sink, key_sink = ends
-    for end in ends:
+    dut.rst.value = 1
+    ends = {
+        name: kind(_Stream.from_prefix(dut, name), dut.clk, dut.rst, byte_lanes=1)
+        for name, kind in _ENDS.items()
+        if name in layer_ports(design)
+    }
+    for end in ends.values():
         end.log.setLevel("WARNING")
     await RisingEdge(dut.clk)
     dut.rst.value = 0
     await RisingEdge(dut.clk)
     cocotb.start_soon(watch_stream(dut.clk, lambda: True, dut.o_valid, dut.o_ready, dut.o_payload))
-    for row in np.pad(x, ((0, 0), (0, -spec.inputs % design.width))):
-        beats = [pack(values, spec.x.bits) for values in row.reshape(-1, design.width)]
+    frames = [
+        [pack(values, spec.x.bits) for values in row.reshape(-1, design.width)]
+        for row in np.pad(x, ((0, 0), (0, -spec.takes % design.width)))
+    ]
+    for beats in frames:
         beats[-1] |= 1 << design.width * spec.x.bits
-        source.send_nowait(beats)
-    key_source.send_nowait(key_words)
+    if design.replays:
+        cocotb.start_soon(_schedule(dut, ends, frames, orders))
+    else:
+        ends["i"].send_nowait([word for vector in of for word in frames[vector]])
+    if key_words:
+        ends["key_i"].send_nowait(key_words)
 
-    for seed, end in enumerate(ends if stalls else ()):
+    for seed, end in enumerate(ends.values() if stalls else ()):
         end.set_pause_generator(pauses(seed, stalls))
-    sink.pause, key_sink.pause = held == "o", held == "key_o"
-    sums, patience, quiet = [], slowest_pass(design) + design.drain_latency, 0
+    sink, key_sink, stopped = ends["o"], ends.get("key_o"), ends.get(held or "")
+    if stopped:
+        stopped.pause = True
+    beats_out = -(-spec.gives // drain)
+    sums, patience, quiet = [], design.slowest + design.drain_latency, 0
     for _ in range(20 * (passes + 2) * patience):
-        if held:
-            quiet = 0 if read(dut.i_ready) or read(dut.sums_valid) else quiet + 1
-            if quiet > min(patience, 100):
-                sink.pause, key_sink.pause, held = False, False, None
+        if stopped:
+            quiet = 0 if read(dut.sums_valid) else quiet + 1
+            if quiet > min(2 * patience, 300):
+                stopped.pause, stopped = False, None
         await RisingEdge(dut.clk)
         if read(dut.sums_valid):
-            sums += unpack(read(dut.sums), spec.sum, drain)
-        if sink.count() >= passes * layer.mapping.beats(spec) and key_sink.count() >= passes:
+            sums += unpack(read(dut.sums), design.sum, drain)
+        if sink.count() >= passes * beats_out and (not key_sink or key_sink.count() >= passes):
             break
     else:
         raise Mismatch(f"the layer stopped after {sink.count()} output beats")
     await ClockCycles(dut.clk, 2 * design.drain_latency)
 
-    expected = layer.sums(np.repeat(x, replays + 1, axis=0), keys, design.index)
+    expected = layer.sums(x, keys, design.index, of)
     padded = layer.mapping.beats(spec) * drain
     real = [total for i, total in enumerate(sums) if i % padded < spec.outputs]
-    axes = "input", "sample", "output"
-    compare(real, expected.reshape(len(x), replays + 1, -1), axes, "sum of ")
+    compare(real, expected, ("pass", "output"), "sum of ")
     words = sink.read_nowait()
-    y = np.pad(layer.activate(expected), ((0, 0), (0, padded - spec.outputs)))
-    compare(
-        [v for w in words for v in unpack(w, spec.y, drain)],
-        y.reshape(len(x), replays + 1, -1),
-        axes,
-    )
-    last = np.arange(len(words)) % (padded // drain) == padded // drain - 1
+    y = np.pad(layer.activate(expected), ((0, 0), (0, -spec.gives % drain)))
+    compare([v for w in words for v in unpack(w, spec.y, drain)], y, ("pass", "output"))
+    last = np.arange(len(words)) % beats_out == beats_out - 1
     compare([w >> drain * spec.y.bits for w in words], last.astype(int), ["last flag of beat"])
-    if key_sink.read_nowait() != key_words:
+    if key_sink and key_sink.read_nowait() != key_words:
         raise Mismatch("the keys that left differ from those that entered")
 
 
@@ -109,15 +158,20 @@ async def _check(
 async def every_word(dut: Any) -> None:
     """Dense inputs read every word of every memory, whatever the layers before can produce."""
     layer, _, _ = load_job()
-    x, replays = dense_inputs(layer.spec)
-    await _check(dut, x, replays=replays)
+    spec = layer.spec
+    x, replays = dense_inputs(spec)
+    if layer.mapping.shared:
+        # One sigma moves a root only if few others are in the same sum.
+        groups = np.arange(spec.inputs) // _INPUTS_A_VARIANCE
+        x, replays = np.concatenate([x, spec.x.max * (groups == np.unique(groups)[:, None])]), 2
+    await check(dut, x, replays=replays)
 
 
 @cocotb.test()
 async def extremes_under_stalls(dut: Any) -> None:
     layer, _, density = load_job()
     x = np.concatenate([corner_inputs(layer), sparse_inputs(layer.spec, 4, density)])
-    await _check(dut, x, stalls=0.3)
+    await check(dut, x, stalls=0.3)
 
 
 @cocotb.test()
@@ -125,6 +179,7 @@ async def extremes_under_stalls(dut: Any) -> None:
 async def queues_fill(dut: Any, held: str) -> None:
     """Nothing is lost when an output is held until the layer has had to stop its input."""
     layer, design, density = load_job()
-    queued = RECORDS if held == "key_o" else design.queue_depth // layer.mapping.beats(layer.spec)
-    x = sparse_inputs(layer.spec, queued + RECORDS + 10, min(density, 8 / layer.spec.inputs))
-    await _check(dut, x, held=held)
+    queued = SLOTS if held == "key_o" else design.queue_depth // layer.mapping.beats(layer.spec)
+    count = queued + (0 if design.replays else SLOTS) + 10
+    x = sparse_inputs(layer.spec, count, min(density, 8 / layer.spec.inputs))
+    await check(dut, x, held=held)

@@ -10,7 +10,6 @@ from cocotbext.axi import AxiStreamBus, AxiStreamFrame, AxiStreamSink, AxiStream
 from ...golden import IntFormat
 from ...golden.aliases import Ints
 from ...rtl_gen.design import OUTPUT_BITS
-from ...rtl_gen.timing import slowest_pass
 from ..frames import frame_bytes
 from ..stimuli import sparse_inputs
 from .common import (
@@ -35,7 +34,7 @@ class Streams:
         self.dut = dut
         self.network, self.design, self.density, self.inputs = load_job()
         self.spec = self.network.layers[0].spec
-        self.pass_cycles = sum(slowest_pass(k) + k.drain_latency for k in self.design.layers)
+        self.pass_cycles = sum(k.slowest + k.drain_latency for k in self.design.layers)
         self.owed: list[tuple[int, Ints, bool]] = []
         self.number = 0
         start_clock(dut.aclk)
@@ -77,7 +76,7 @@ class Streams:
 
     def send(self, rows: Ints, *, length: int | None = None) -> None:
         """Queue a frame for each row, cut or repeated to `length` values."""
-        size = self.spec.inputs
+        size = self.spec.takes
         for row in rows:
             sent = np.resize(row, length or size)
             data = frame_bytes(self.design, sent).tobytes()

@@ -7,7 +7,7 @@ import pytest
 
 from bayesrtl import boards
 from bayesrtl.boards import PARTS, find_part
-from bayesrtl.cli.text import generated
+from bayesrtl.cli.planning import generated
 from bayesrtl.golden import InputError, IntFormat, load_model, save_model
 from bayesrtl.rtl_gen import Part, Resources, generate, plan
 from bayesrtl.sim import RtlBackend
@@ -58,7 +58,7 @@ def test_the_block_ram_also_fits_at_vivados_depths_if_it_can():
         planned = plan(model, Part("small", Resources(5000, 10000, 4, ramb36)))
         assert (planned.mappings[0].rows, planned.vivado_ramb36) == (rows, padded)
     target = replace(find_part(), resources=Resources(5000, 10000, 4, 6))
-    assert "Vivado would take 7 RAMB36" in generated(planned, planned.system, target, Path(), False)
+    assert "Vivado would take 7 RAMB36" in generated(planned, target, Path(), False)
 
 
 def test_a_model_that_cannot_fit_is_refused_with_what_would(tmp_path):

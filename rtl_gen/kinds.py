@@ -1,0 +1,36 @@
+"""The kinds of layer: for each one's design, the block that builds it and the bench for it."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from ..golden import LayerSpec, Mapping
+from .base import Block
+from .dense import LayerDesign
+from .layer import DenseLayer
+from .shared.design import SharedDesign
+from .shared.layer import SharedLayer
+from .stage import Stage
+
+
+class Kind(NamedTuple):
+    block: Callable[[Any], Block]
+    bench: str
+    """A module of `sim.benches`."""
+
+
+KINDS: dict[type[Stage], Kind] = {
+    LayerDesign: Kind(DenseLayer, "layer"),
+    SharedDesign: Kind(SharedLayer, "layer"),
+}
+
+
+def stage_for(
+    index: int, spec: LayerSpec, mapping: Mapping, width: int, dsps: int = 0, front: int = 0
+) -> Stage:
+    """A layer's design, of the kind that its `spec` and `mapping` call for."""
+    kind = next(kind for kind in KINDS if kind.builds(spec, mapping))
+    return kind(index, spec, mapping, width, dsps, front)
+
+
+def block_of(stage: Stage) -> Block:
+    return KINDS[type(stage)].block(stage)

@@ -1,0 +1,82 @@
+"""What the blocks of all kinds of layer have in common: their ports, noise and output queue."""
+
+from amaranth import Module, Signal, Value
+from amaranth.lib import stream, wiring
+from amaranth.lib.wiring import In, Out
+
+from .base import Block, register, vector
+from .memory import load_ports
+from .noise import Noise
+from .replay import SLOTS, replay_ports
+from .requantizer import Rescaler
+from .stage import Stage
+from .streams import KEY, Fifo, beat, moves
+
+
+def layer_ports(stage: Stage) -> dict[str, wiring.Member]:
+    """Vectors come on `i` and leave on `o`.
+
+    A layer that `replays` runs a pass for each order, and any other for each vector. A Bayesian
+    layer takes a key from `key_i` for each pass, and hands it on at `key_o`. `sums` shows the
+    pre-activations as they pass, for verification. `load` and `read_back` reach the memories if
+    the Verilog's parameter LOADABLE is 1.
+    """
+    spec, drain = stage.spec, stage.mapping.drain
+    keys = {"key_i": In(stream.Signature(KEY)), "key_o": Out(stream.Signature(KEY))}
+    return {
+        "i": In(stream.Signature(beat(spec.x, stage.width))),
+        **(replay_ports() if stage.replays else {}),
+        **(keys if spec.weight.bayesian else {}),
+        "o": Out(stream.Signature(beat(spec.y, drain))),
+        "sums": Out(vector(stage.sum, drain)),
+        "sums_valid": Out(1),
+        **load_ports(),
+    }
+
+
+class LayerBlock(Block):
+    def __init__(self, stage: Stage) -> None:
+        self.stage = stage
+        super().__init__(layer_ports(stage))
+
+    def _noise(self, m: Module) -> Noise:
+        """Keys run ahead of the data, so that every layer is seeded before its input comes."""
+        stage = self.stage
+        m.submodules.noise = noise = Noise(stage.mapping.noise(stage.spec), layer=stage.index)
+        m.submodules.keys = keys = Fifo(KEY, depth=SLOTS)
+        wiring.connect(m, keys.o, wiring.flipped(self.key_o))
+        m.d.comb += [
+            noise.key.payload.eq(self.key_i.payload),
+            noise.key.valid.eq(self.key_i.valid & keys.i.ready),
+            self.key_i.ready.eq(noise.key.ready),
+            keys.i.payload.eq(self.key_i.payload),
+            keys.i.valid.eq(noise.key.ready),
+        ]
+        return noise
+
+    def _replay(self, m: Module, store: Block) -> None:
+        """Make the orders of `store` this layer's."""
+        wiring.connect(m, wiring.flipped(self.orders), store.orders)
+        m.d.comb += self.stored.eq(store.stored)
+
+    def _rescale(self, m: Module, sums: Value, valid: Value, last: Value, shift: Value) -> Rescaler:
+        stage = self.stage
+        m.submodules.rescaler = rescaler = Rescaler(stage.spec, stage.mapping.drain, stage.sum)
+        m.d.comb += [
+            rescaler.sums.eq(sums),
+            rescaler.valid.eq(valid),
+            rescaler.last.eq(last),
+            rescaler.shift.eq(shift),
+            self.sums.eq(sums),
+            self.sums_valid.eq(valid),
+        ]
+        return rescaler
+
+    def _queue(self, m: Module, rescaler: Rescaler, depth: int, promised: Value) -> Signal:
+        """The queue before `o`. Returns its room, less the beats that were `promised` to it."""
+        m.submodules.queue = queue = Fifo(self.o.payload.shape(), depth=depth)
+        wiring.connect(m, queue.o, wiring.flipped(self.o))
+        m.d.comb += [queue.i.payload.eq(rescaler.y), queue.i.valid.eq(rescaler.y_valid)]
+        credit = Signal(range(depth + 1), init=depth)
+        m.d.sync += credit.eq(credit + register(m, moves(self.o), "freed", reset=True) - promised)
+        return credit

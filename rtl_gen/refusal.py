@@ -1,0 +1,63 @@
+"""What to tell a user whose model does not fit."""
+
+from bisect import bisect_left
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ..golden import LayerSpec
+from ..golden.mapping import MAX_ROWS
+from .area import spare_dsps, system_area
+from .resources import Part, Resources
+from .search import Search
+
+_LEAST_PERCENT = 10  # of the hidden sizes: less is no longer the user's network
+
+
+def _strain(needed: Resources, budget: Resources) -> float:
+    return max(need / max(budget.named()[name], 0.1) for name, need in needed.named().items())
+
+
+def _search(specs: Sequence[LayerSpec], sampling: str) -> Search:
+    return Search(specs, np.zeros((len(specs), 1, MAX_ROWS), int), 1, sampling)
+
+
+def _shortages(search: Search, budget: Resources) -> list[str]:
+    """Of the design nearest to fitting, however slow it is."""
+    areas = map(system_area, search.smallest(spare_dsps(budget)))
+    return min(areas, key=lambda area: _strain(area, budget)).beyond(budget)
+
+
+def _narrowed(specs: Sequence[LayerSpec], percent: int) -> list[LayerSpec]:
+    """With fewer neurons in each hidden dense layer."""
+    narrowed: list[LayerSpec] = []
+    for spec in specs:
+        inputs = narrowed[-1].gives if narrowed and not spec.conv else spec.inputs
+        kept = spec.conv or len(narrowed) == len(specs) - 1
+        outputs = spec.outputs if kept else max(spec.outputs * percent // 100, 1)
+        narrowed.append(replace(spec, inputs=inputs, outputs=outputs))
+    return narrowed
+
+
+def refusal(
+    specs: Sequence[LayerSpec], part: Part, budget: Resources, others: Iterable[Part], sampling: str
+) -> str:
+    search = _search(specs, sampling)
+    if not (short := _shortages(search, part.budget)):
+        needs = " and ".join(_shortages(search, budget))
+        return f"no design is within the budget: the smallest needs {needs}"
+    remedies = []
+    if larger := next((other for other in others if not _shortages(search, other.budget)), None):
+        remedies.append(f"It would fit the {larger.name}.")
+
+    def too_large(percent: int) -> bool:
+        return bool(_shortages(_search(_narrowed(specs, percent), "weights"), part.budget))
+
+    if any(not spec.conv for spec in specs[:-1]):
+        percent = bisect_left(range(1, 100), True, key=too_large)
+        if percent >= _LEAST_PERCENT and sampling != "shared":
+            sizes = (str(k.outputs) for k in _narrowed(specs, percent)[:-1] if not k.conv)
+            remedies.append(f"Hidden sizes of {','.join(sizes)} would fit the {part.name}.")
+    advice = " ".join(remedies) or "It needs fewer inputs or narrower formats."
+    return f"the model does not fit the {part.name}: it needs {' and '.join(short)}. {advice}"

@@ -1,0 +1,145 @@
+"""Which pass runs next."""
+
+from amaranth import Cat, Module, Signal, Value
+from amaranth.lib import data, stream, wiring
+from amaranth.lib.wiring import In, Out
+
+from ..golden.mixer import NUMBER_BITS, SAMPLE_BITS, SEED_BITS
+from .base import Block, index_bits, register
+from .memory import ram
+from .replay import ORDER, SLOTS
+from .streams import KEY, Fifo, moves
+
+FRAME = data.StructLayout(
+    {
+        "seed": SEED_BITS,
+        "number": NUMBER_BITS,
+        "earliest": SAMPLE_BITS,
+        "final": SAMPLE_BITS,
+        "error": 1,
+    }
+)
+"""One input. It may stop after sample `earliest`, and must after `final`."""
+
+TICKET = data.StructLayout(
+    {"slot": index_bits(SLOTS), "adaptive": 1, "asks": 1, "may_stop": 1, "last": 1, "error": 1}
+)
+"""One pass, for the block at the pipeline's end. `slot` counts the frames. A frame is `adaptive`
+if `earliest` is below `final`, and then sample `earliest` `asks` whether more are wanted."""
+
+VERDICT = data.StructLayout({"seen": 1, "more": 1, "done": 1})
+"""Pulses from the pipeline's end. `seen` comes once for each ticket. `more` answers `asks`, and
+`done` ends an adaptive frame."""
+
+_MOST_FRAMES = SLOTS - 4  # a vector is stored before its frame comes, and retired after it goes
+
+
+class Scheduler(Block):
+    """Gives a key, an order and a ticket for each pass of each frame.
+
+    An adaptive frame gets its least passes, and the next frame follows at once, since most
+    inputs need no more. If `more` are wanted, it goes back to that frame and runs it until it is
+    `done`, and then starts the frames after it again. The pipeline's end keeps a pass only if
+    its slot is that of the oldest unanswered frame, so results do not depend on timing. Passes
+    of a frame that is not adaptive are always kept.
+
+    `window` bounds the passes under way while a frame is adaptive, and so those discarded.
+    `tickets` bounds them always.
+    """
+
+    def __init__(self, *, window: int, tickets: int) -> None:
+        self.window, self.depth = window, tickets
+        super().__init__(
+            {
+                "frames": In(stream.Signature(FRAME)),
+                "stored": In(1),
+                "orders": Out(stream.Signature(ORDER)),
+                "keys": Out(stream.Signature(KEY)),
+                "tickets": Out(stream.Signature(TICKET)),
+                "verdict": In(VERDICT),
+            }
+        )
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        m.submodules.tickets = tickets = Fifo(TICKET, depth=self.depth)
+        wiring.connect(m, tickets.o, wiring.flipped(self.tickets))
+        received, whole, current, oldest = (
+            Signal(range(SLOTS), name=name) for name in ("received", "whole", "current", "oldest")
+        )
+        frame = FRAME(
+            ram(
+                m,
+                SLOTS,
+                write=moves(self.frames),
+                write_address=received,
+                write_data=Value.cast(self.frames.payload),
+                read=1,
+                read_address=current,
+            )
+        )
+        sample, under_way = Signal(SAMPLE_BITS), Signal(range(self.depth + Fifo.latency + 1))
+        answered = Signal(range(SLOTS))  # adaptive frames that are done, and not yet retired
+        wanted, extending, resuming, retiring = Signal(), Signal(), Signal(), Signal()
+        m.d.sync += [
+            received.eq(received + moves(self.frames)),
+            whole.eq(whole + self.stored),
+            self.frames.ready.eq((received - oldest)[: len(oldest)] < _MOST_FRAMES),
+            under_way.eq(under_way + moves(tickets.i) - self.verdict.seen),
+            answered.eq(answered + self.verdict.done - retiring),
+        ]
+        with m.If(self.verdict.more):
+            m.d.sync += wanted.eq(1)
+
+        adaptive = register(m, frame.earliest < frame.final, "adaptive")
+        asks = register(m, sample == frame.earliest, "at_earliest") & adaptive
+        last = register(m, sample == frame.final, "at_final")
+        has_window = register(m, under_way < self.window, "has_window")
+        ticket, order, key = tickets.i.payload, self.orders.payload, self.keys.payload
+        m.d.comb += [
+            Cat(key.seed, key.number, key.sample).eq(Cat(frame.seed, frame.number, sample)),
+            Cat(ticket.slot, ticket.error).eq(Cat(current, frame.error)),
+            Cat(ticket.adaptive, ticket.asks, ticket.last).eq(Cat(adaptive, asks, last)),
+            ticket.may_stop.eq(asks | extending),
+        ]
+        outputs = self.orders, self.keys, tickets.i
+        for port in outputs:
+            with m.If(port.ready):
+                m.d.sync += port.valid.eq(0)
+        sending = Cat(port.valid for port in outputs)
+
+        with m.FSM():
+            with m.State("choose"):
+                with m.If(answered.any() & extending):
+                    m.d.sync += [current.eq(current + 1), sample.eq(0), extending.eq(0)]
+                with m.Elif(answered.any()):
+                    m.d.comb += retiring.eq(1)
+                    m.d.sync += [order.eq(Cat(oldest, 0, 1)), self.orders.valid.eq(1)]
+                    m.next = "retire"
+                with m.Elif(wanted):
+                    m.d.sync += [current.eq(oldest), wanted.eq(0), Cat(extending, resuming).eq(-1)]
+                with m.Elif((current != received) & (current != whole)):
+                    m.next = "fetch"
+            with m.State("retire"), m.If(~self.orders.valid):
+                m.d.sync += oldest.eq(oldest + 1)
+                m.next = "choose"
+            with m.State("fetch"):
+                m.next = "fetched"
+            with m.State("fetched"):
+                with m.If(resuming):
+                    m.d.sync += [sample.eq(frame.earliest + 1), resuming.eq(0)]
+                with m.Else():
+                    m.next = "issue"
+            with m.State("issue"):
+                with m.If(answered.any() | wanted):
+                    m.next = "choose"
+                # A frame that cannot be taken back waits for those that can.
+                with m.Elif(adaptive & has_window | ~adaptive & (current == oldest)):
+                    m.d.sync += [order.eq(Cat(current, 1, last & ~adaptive)), sending.eq(-1)]
+                    m.next = "send"
+            with m.State("send"), m.If(~sending.any()):
+                m.d.sync += [sample.eq(sample + 1), oldest.eq(oldest + order.retire)]
+                with m.If(asks | last):
+                    m.d.sync += [current.eq(current + 1), sample.eq(0), extending.eq(0)]
+                m.next = "choose"
+        return m

@@ -1,0 +1,148 @@
+"""The designs that are worth a planner's look: the cheapest for each of a ladder of speeds."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import lru_cache
+from itertools import pairwise, product
+
+import numpy as np
+
+from ..golden import InputError, LayerSpec
+from ..golden.aliases import Floats, Ints
+from ..golden.moments import MomentFormat
+from ..golden.network import front_of
+from .area import layer_area, padded_layer_ramb36
+from .design import CoreDesign
+from .kinds import KINDS
+from .stage import Stage
+from .timing import mean_pace
+
+SAMPLINGS = ("auto", "shared", "weights")
+
+_RAM_PRICES = (30, 300, 3000)  # LUTs that a RAMB36 is worth, from when RAM is free to when scarce
+_LEADS = (1, 1.15, 1.3, 1.6, 2)
+"""How much faster than the heaviest layer the others are made. Work varies from input to input,
+and the slowest layer of the moment sets the pace, so a lead that is cheap pays."""
+_TARGET_STEP = 1.03
+
+
+def sharings(specs: Sequence[LayerSpec], sampling: str) -> list[bool]:
+    """What `Mapping.shared` may be for the first Bayesian layer."""
+    if sampling not in SAMPLINGS:
+        raise InputError(f"sampling must be one of {', '.join(SAMPLINGS)}, not {sampling!r}")
+    if sampling == "weights":
+        return [False]
+    moments = MomentFormat(specs[front_of(specs)])
+    try:
+        moments.require_possible()
+    except InputError:
+        if sampling == "shared":
+            raise
+        return [False]
+    return [True] if sampling == "shared" else [False, True][: 1 + moments.equivalent]
+
+
+class _Options:
+    """One layer's designs, with what each costs and how fast it runs by itself."""
+
+    def __init__(self, designs: list[Stage], activity: Ints, samples: int) -> None:
+        self.designs = designs
+        self.paces = np.array([design.pace(activity, samples) for design in designs])
+        self.cycles = self.paces.mean(axis=1)
+        first = designs[0]
+        self.work = first.products(activity.sum(), len(activity)) / (samples if first.once else 1)
+        self.drain = np.array([design.mapping.drain for design in designs])
+        areas = [layer_area(design) for design in designs]
+        self.luts = np.array([area.luts for area in areas])
+        in_yosys = np.array([area.ramb36 for area in areas])
+        self.ramb36 = in_yosys, np.maximum(in_yosys, [padded_layer_ramb36(k) for k in designs])
+
+    def cheapest(self, target: float, price: float, padded: bool, drain: int) -> int | None:
+        """Of those that drain `drain` or more, and meet `target` or are as fast as any."""
+        allowed = (self.cycles <= max(target, self.cycles.min())) & (self.drain >= drain)
+        cost = np.where(allowed, self.luts + price * self.ramb36[padded], np.inf)
+        return int(cost.argmin()) if allowed.any() else None
+
+
+@lru_cache(1 << 12)
+def _dsp_uses(layer: Stage) -> list[tuple[float, int]]:
+    """The LUTs that each DSP saves, and the count of DSPs, of each of the layer's steps."""
+    luts = {k: layer_area(replace(layer, dsps=k)).luts for k in sorted({0, *layer.dsp_steps})}
+    return [((luts[a] - luts[b]) / (b - a), b - a) for a, b in pairwise(luts)]
+
+
+def _with_dsps(layers: Sequence[Stage], dsps: int) -> tuple[Stage, ...]:
+    """Spend the DSPs where each saves the most LUTs."""
+    given = [0] * len(layers)
+    uses = [(saving, k.index, count) for k in layers for saving, count in _dsp_uses(k)]
+    for _, index, count in sorted(uses, reverse=True):
+        given[index] += min(count, max(dsps - sum(given), 0))
+    return tuple(replace(layer, dsps=count) for layer, count in zip(layers, given, strict=True))
+
+
+class Search:
+    """For `specs`, with the `activity` of `Network.activity` and predictions of `samples`."""
+
+    def __init__(
+        self, specs: Sequence[LayerSpec], activity: Ints, samples: int, sampling: str
+    ) -> None:
+        front, self._samples = front_of(specs), samples
+        every = [
+            [k for kind in KINDS for k in kind.choices(index, spec, front, index == len(specs) - 1)]
+            for index, spec in enumerate(specs)
+        ]
+
+        @lru_cache
+        def options(index: int, shared: bool) -> _Options:
+            designs = [design for design in every[index] if design.mapping.shared == shared]
+            return _Options(designs, activity[index], samples)
+
+        self._chains = [
+            [options(index, shared and index == front) for index in range(len(specs))]
+            for shared in sharings(specs, sampling)
+        ]
+
+    def ladder(self, dsps: int) -> dict[CoreDesign, float]:
+        """Designs with up to `dsps` DSPs in their layers, and each one's cycles a pass."""
+        found: dict[CoreDesign, float] = {}
+        for chain in self._chains:
+            fastest = max(each.cycles.min() for each in chain)
+            slowest = max(each.cycles.max() for each in chain)
+            rungs = int(np.log(slowest / fastest) / np.log(_TARGET_STEP)) + 2
+            picks = self._picks(chain, fastest * _TARGET_STEP ** np.arange(rungs))
+            found |= dict(self._assemble(chain, each, dsps) for each in dict.fromkeys(picks))
+        return found
+
+    def smallest(self, dsps: int) -> list[CoreDesign]:
+        """However slow they are."""
+        return [
+            self._assemble(chain, each, dsps)[0]
+            for chain in self._chains
+            for each in set(self._picks(chain, np.array([np.inf])))
+        ]
+
+    def _picks(self, chain: Sequence[_Options], targets: Floats) -> Iterator[tuple[int, ...]]:
+        """From the last layer back, since a layer must drain as wide as the next takes."""
+        heaviest = max(chain, key=lambda each: each.work)
+        for target, lead, price, padded in product(targets, _LEADS, _RAM_PRICES, (False, True)):
+            picks, drain = [], 1
+            for each in reversed(chain):
+                own = target if each is heaviest else target / lead
+                if (pick := each.cheapest(own, price, padded, drain)) is None:
+                    break
+                picks.append(pick)
+                drain = each.designs[pick].least_width
+            else:
+                yield tuple(reversed(picks))
+
+    def _assemble(
+        self, chain: Sequence[_Options], picks: Sequence[int], dsps: int
+    ) -> tuple[CoreDesign, float]:
+        layers = [each.designs[k] for each, k in zip(chain, picks, strict=True)]
+        first = layers[0]
+        paces = np.array([each.paces[k] for each, k in zip(chain, picks, strict=True)])
+        cycles, widths = self._samples * paces.mean(axis=1).max(), first.port_widths
+        width = next((k for k in widths if first.spec.takes / k + 1 < cycles), widths[-1])
+        fed = zip(layers, [width, *(layer.mapping.drain for layer in layers)], strict=False)
+        design = CoreDesign(_with_dsps([replace(k, width=taken) for k, taken in fed], dsps))
+        return design, mean_pace(design, paces, self._samples)

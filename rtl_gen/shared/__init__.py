@@ -1,0 +1,1 @@
+"""A first Bayesian layer that is sampled from its mean and variance."""
