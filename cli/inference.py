@@ -9,6 +9,7 @@ from typing import Any
 
 from .. import golden, training
 from ..golden.aliases import Progress
+from ..golden.files import locked
 from ..golden.model import FAR_OUTSIDE
 from .session import Result
 
@@ -16,7 +17,8 @@ _REASONS = 10
 
 
 def export(folder: Path, format: str) -> Result:
-    files = golden.export(golden.load_model(folder), folder, format)
+    with locked(folder):
+        files = golden.export(golden.load_model(folder), folder, format)
     return Result("export", {"files": files}, "\n".join(map(str, files)))
 
 

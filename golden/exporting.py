@@ -14,7 +14,7 @@ import numpy as np
 
 from .contents import memory_images
 from .errors import InputError
-from .files import FileSet, is_ours, require_writable
+from .files import FileSet, is_ours, locked, require_writable
 from .formats import LayerSpec
 from .mapping import Mapping
 from .memories import MemoryImage
@@ -174,9 +174,10 @@ def require_matching_verilog(model: Model, folder: Path | str) -> None:
 
 def export(model: Model, folder: Path | str, format: str = "mem") -> list[Path]:
     """Write the memories to `folder/mem` as `mem`, `coe`, `bin` or `npz`, with their manifest."""
-    require_matching_verilog(model, folder)
-    files = memory_files(model, folder, [format])
-    files.write()
+    with locked(folder):
+        require_matching_verilog(model, folder)
+        files = memory_files(model, folder, [format])
+        files.write(folder)
     return [path for path in files.contents if path.suffix in (f".{format}", ".json")]
 
 

@@ -11,7 +11,7 @@ from safetensors.numpy import save
 
 from .columns import Columns
 from .errors import InputError
-from .files import require_writable, write_file
+from .files import FileSet, require_writable
 from .formats import LayerSpec
 from .head import Head
 from .layer import Layer
@@ -39,6 +39,12 @@ def check_model_folder(folder: Path | str) -> None:
 
 def save_model(model: Model, folder: Path | str) -> None:
     """Write `folder/model.safetensors`. The same model gives the same bytes."""
+    model_file(model, folder).write(folder)
+
+
+def model_file(model: Model, folder: Path | str) -> FileSet:
+    """What `save_model` writes, for writing together with other files."""
+    check_model_folder(folder)
     arrays: dict[str, np.ndarray] = {
         "offset": model.preprocessing.offset.astype(np.float64),
         "scale": model.preprocessing.scale.astype(np.float64),
@@ -78,7 +84,8 @@ def save_model(model: Model, folder: Path | str) -> None:
         header["head"], statistics = model.head.saved()
         arrays |= statistics
     contiguous = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
-    write_file(Path(folder) / MODEL_FILE, save(contiguous, {_KEY: json.dumps(header)}), mark=_MARK)
+    path = Path(folder) / MODEL_FILE
+    return FileSet({path: save(contiguous, {_KEY: json.dumps(header)})}, {path})
 
 
 def load_model(folder: Path | str) -> Model:

@@ -30,7 +30,7 @@ _CELLS = files(__package__) / "netlist_cells"
 _OPTIONS = (
     *("-Wno-lint", "-Wno-style", "-Wno-MULTIDRIVEN"),
     # Few files of short functions compile in a third of the time, and run as fast.
-    *("--output-split", "500000", "--output-split-cfuncs", "500", "-MAKEFLAGS", "OPT_FAST=-Og"),
+    *("--output-split", "500000", "--output-split-cfuncs", "500", "-CFLAGS", "-Og"),
 )
 _SEED = 0x9E3779B9  # with ones and zeros throughout
 _INPUTS_A_STEP = 10

@@ -4,7 +4,6 @@ from dataclasses import replace
 from typing import Any, cast
 
 import cocotb
-from cocotb.clock import Clock
 from cocotb.triggers import ClockCycles, SimTimeoutError, with_timeout
 from cocotbext.uart import UartSink, UartSource
 
@@ -15,7 +14,7 @@ from ...rtl_gen.system.protocol import END, ESCAPE, OUTPUT_BITS, Kind
 from ...rtl_gen.system.registers import Register
 from ...rtl_gen.timing import patience
 from ..stimuli import dense_inputs, sparse_inputs
-from .common import Mismatch, compare, expect, load_job
+from .common import Mismatch, compare, expect, load_job, start_clock
 
 _ESCAPED_WORD = int.from_bytes(bytes([END, ESCAPE, ESCAPE, END]))
 
@@ -26,7 +25,7 @@ class Host:
         self.image, self.tag = LoadImage.of(self.network), 0
         period = 2 * round(0.5e12 / clock_hz)
         self.patience = patience(self.design) * period + round(50e13 / baud)
-        Clock(dut.clock, period, unit="ps", impl="gpi").start(start_high=False)
+        start_clock(dut.clock, period)
         if reset_level is not None:
             dut.reset.value = not reset_level
         self.source = UartSource(dut.uart_rx, baud=baud * (1 + error))
