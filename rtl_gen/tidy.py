@@ -30,12 +30,11 @@ def _with_kept_registers(module: str) -> str:
 
 def _plain(match: re.Match[str]) -> str:
     """A wire named `a[3]` beside a vector `a` also crashes Yosys's ABC9 pass."""
-    name = re.sub(r"^\$auto\$verilog_backend.*\$", "$start", match[1])
+    name = re.sub(r"^\$auto\$verilog_backend.*", "$start", match[1])
     return re.sub(r"\W", "_", re.sub(r"^\$", "t", name).replace("$", "__").replace("]", ""))
 
 
 def tidy(verilog: str) -> str:
-    verilog = re.sub(r"\A/\*.*?\*/", "", verilog)  # the converter's version would change the bytes
     # Registers have initialisers. Left by an alias that goes, this would land on another wire.
     verilog = re.sub(r"(?m)^ *\(\* init = .*\n", "", verilog)
     verilog = re.sub(r"__(?=payload|valid|ready)", "_", verilog)
@@ -44,4 +43,4 @@ def tidy(verilog: str) -> str:
         _plain, "".join(_with_kept_registers(_without_aliases(m)) for m in modules)
     )
     # This register wakes every `always @*` at time 0. In SystemVerilog an initialiser would not.
-    return re.sub(r"reg (tstart\d+) += 0;", r"reg \1;\n  initial \1 = 0;", verilog)
+    return re.sub(r"reg tstart += 0;", r"reg tstart;\n  initial tstart = 0;", verilog)

@@ -5,18 +5,17 @@ import re
 from importlib.resources import files
 
 from amaranth import ClockSignal, Instance, ResetSignal, Value
-from amaranth.back import verilog
 from amaranth.lib import wiring
 from jinja2 import Template
 
 from ..golden import InputError
 from .base import TOP, Block
+from .conversion import convert
 from .core import Core
 from .design import CoreDesign
-from .kinds import KINDS, block_of
+from .kinds import block_of
 from .layer_block import layer_ports
 from .stage import Stage
-from .tidy import tidy
 
 _SUPPORT = ("memory", "lut5x2")
 
@@ -66,10 +65,6 @@ def _file(about: str, body: str, command: str = "generate") -> str:
     return text
 
 
-def _convert(block: Block, name: str) -> str:
-    return tidy(verilog.convert(block, name=name, emit_src=False, strip_internal_attrs=True))
-
-
 def support_verilog(text: str) -> dict[str, str]:
     """The small hand-written modules that `text` instantiates, by name."""
     return {f"{TOP}_{k}": resource(f"{k}.v") for k in _SUPPORT if f"{TOP}_{k} " in text}
@@ -81,7 +76,7 @@ def _renamed(text: str, name: str) -> str:
 
 def block_verilog(block: Block, name: str, *, notes: str = "") -> str:
     """One block as module `name` with all that it instantiates, headed by its contract."""
-    body = _convert(block, TOP)
+    body = convert({TOP: block})[TOP]
     body = _renamed("\n".join([body, *support_verilog(body).values()]), name)
     return _file(f"{inspect.getdoc(block)}\n\n{notes}".strip(), body, "core")
 
@@ -97,16 +92,15 @@ def check_name(name: str) -> None:
         )
 
 
-def _layer_verilog(layer: Stage) -> str:
+def _with_parameter(text: str) -> str:
     """One module serves the plain core and the loadable ones. Amaranth writes no parameters."""
-    text = _convert(block_of(layer), layer_module(layer.index))
     text = re.sub(r"\.LOADABLE\([^)]*\)", ".LOADABLE(LOADABLE)", text)
     return text.replace(");\n", ");\n  parameter LOADABLE = 0;\n", 1)
 
 
 def module_verilog(block: Block, module: str, name: str) -> dict[str, str]:
     """A file for `block` as `module`, headed by its contract, beside a core called `name`."""
-    text = _file(inspect.getdoc(block) or "", _convert(block, module))
+    text = _file(inspect.getdoc(block) or "", convert({module: block})[module])
     return {_renamed(f"{module}.v", name): _renamed(text, name)}
 
 
@@ -114,11 +108,11 @@ def core_verilog(design: CoreDesign, name: str = TOP) -> dict[str, str]:
     """A core's files by name, with `name` as the top module. The same design, the same bytes."""
     check_name(name)
     about = Template(resource("core.txt.j2")).render(design=design, first=design.layers[0])
-    texts = {TOP: _file(about, _convert(Core(design, layer=LayerInstance), TOP))}
-    for layer in design.layers:
-        texts[layer_module(layer.index)] = _file(
-            inspect.getdoc(KINDS[type(layer)].block) or "", _layer_verilog(layer)
-        )
+    layers = {layer_module(layer.index): block_of(layer) for layer in design.layers}
+    bodies = convert({TOP: Core(design, layer=LayerInstance), **layers})
+    texts = {TOP: _file(about, bodies[TOP])}
+    for module, block in layers.items():
+        texts[module] = _file(inspect.getdoc(block) or "", _with_parameter(bodies[module]))
     texts |= {
         module: _file("", text) for module, text in support_verilog("".join(texts.values())).items()
     }
