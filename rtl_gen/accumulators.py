@@ -7,11 +7,8 @@ from amaranth import Cat, Const, Module, Mux, Signal, Value, signed
 from ..golden import IntFormat
 from ..golden.formats import dot_format
 from .base import datapath, register, shape
-from .multiply import lut_latency, lut_multiply, multiplier_area
+from .multiply import DSP_LATENCY, dsp_multiply, lut_latency, lut_multiply, multiplier_area
 from .resources import Resources
-
-DSP_LATENCY = 2
-"""The operand and product registers, before the accumulator."""
 
 _DSP_WIDE_BITS = 25
 _DSP_NARROW_BITS = 18
@@ -76,16 +73,9 @@ class Mac:
         return total
 
     def dsp_product(self, m: Module, wide: Value, x: Value, name: str) -> Value:
-        a, b = datapath(wide.shape(), f"{name}_a"), datapath(x.shape(), f"{name}_b")
-        product = datapath((a * b).shape(), f"{name}_m")
-        product.attrs["use_dsp"] = "yes"  # Vivado would build a narrow multiplier from LUTs
         wait = self.latency - DSP_LATENCY
-        m.d.sync += [
-            a.eq(register(m, wide, f"{name}_wide", cycles=wait)),
-            b.eq(register(m, x, f"{name}_narrow", cycles=wait)),
-            product.eq(a * b),
-        ]
-        return product
+        wide = register(m, wide, f"{name}_wide", cycles=wait)
+        return dsp_multiply(m, wide, register(m, x, f"{name}_narrow", cycles=wait), name)
 
     def lut_product(self, m: Module, weight: Value, x: Value, name: str) -> Value:
         product = lut_multiply(m, weight, x, f"{name}_product")

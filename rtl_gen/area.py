@@ -13,6 +13,7 @@ from .system.protocol import buffer_bytes
 _PORTS = Resources(luts=400, flip_flops=600)  # with the scheduler
 _SUMMARY = Resources(luts=900, flip_flops=1500, dsps=0)
 _LINK = Resources(luts=1100, flip_flops=1000)  # with the registers, the loader and a top level
+_SECOND_MIXER = Resources(luts=170, flip_flops=110)
 _VARYING_BIAS_BITS = 12  # the upper bits of real biases only repeat the sign
 
 
@@ -21,7 +22,8 @@ def _whole(total: Resources) -> Resources:
 
 
 def _without_contents(layer: Stage) -> Resources:
-    return sum((ram_area(*ram) for ram in layer.rams), layer.logic + Resources(dsps=layer.dsps))
+    logic = layer.logic + _SECOND_MIXER * layer.eager + Resources(dsps=layer.dsps)
+    return sum((ram_area(*ram) for ram in layer.rams), logic)
 
 
 def _fixed_layer_area(layer: Stage) -> Resources:

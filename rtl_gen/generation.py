@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Unpack
 
 from ..golden import load_model, with_spare_classes
+from ..golden.files import locked
 from .base import TOP
 from .planner import Goal, Plan, plan
 from .project import Beside, write_project
@@ -29,9 +30,10 @@ def generate(
     `beside` is as for `write_project`.
     """
     check_name(name)
-    model = load_model(folder)
-    if spare_classes is not None:
-        model = with_spare_classes(model, spare_classes)
-    chosen = plan(model, part, others=others, **goal)
-    write_project(model, chosen.design, folder, part, name=name, beside=beside)
+    with locked(folder):
+        model = load_model(folder)
+        if spare_classes is not None:
+            model = with_spare_classes(model, spare_classes)
+        chosen = plan(model, part, others=others, **goal)
+        write_project(model, chosen.design, folder, part, name=name, beside=beside)
     return chosen

@@ -24,12 +24,13 @@ KINDS: dict[type[Stage], Kind] = {
 }
 
 
-def stage_for(
-    index: int, spec: LayerSpec, mapping: Mapping, width: int, dsps: int = 0, front: int = 0
-) -> Stage:
-    """A layer's design, of the kind that its `spec` and `mapping` call for."""
+def stage_for(index: int, spec: LayerSpec, mapping: Mapping, width: int, **others: Any) -> Stage:
+    """A layer's design, of the kind that its `spec` and `mapping` call for.
+
+    `others` are the further fields of a `Stage`.
+    """
     kind = next(kind for kind in KINDS if kind.builds(spec, mapping))
-    return kind(index, spec, mapping, width, dsps, front)
+    return kind(index, spec, mapping, width, **others)
 
 
 def block_of(stage: Stage) -> Block:

@@ -42,7 +42,8 @@ class LayerBlock(Block):
     def _noise(self, m: Module) -> Noise:
         """Keys run ahead of the data, so that every layer is seeded before its input comes."""
         stage = self.stage
-        m.submodules.noise = noise = Noise(stage.mapping.noise(stage.spec), layer=stage.index)
+        source = stage.mapping.noise(stage.spec)
+        m.submodules.noise = noise = Noise(source, layer=stage.index, eager=stage.eager)
         m.submodules.keys = keys = Fifo(KEY, depth=SLOTS)
         wiring.connect(m, keys.o, wiring.flipped(self.key_o))
         m.d.comb += [

@@ -1,9 +1,12 @@
-"""Multiplication in LUTs, spelled out so that no tool spends a DSP on it."""
+"""Multiplication in a DSP, or in LUTs and spelled out so that no tool spends a DSP on it."""
 
 from amaranth import Cat, Module, Mux, Value
 
-from .base import register
+from .base import datapath, register
 from .resources import Resources
+
+DSP_LATENCY = 2
+"""The operand and product registers, before the accumulator."""
 
 _ADDS_A_CYCLE = 2
 
@@ -16,6 +19,15 @@ def chain_add(plain: Value, gated: Value, carry: Value | int = 0) -> Value:
     """
     low = Value.cast(carry)
     return (Cat(low, plain).as_signed() - Cat(~low, ~gated).as_signed()).shift_right(1)
+
+
+def dsp_multiply(m: Module, wide: Value, narrow: Value, name: str) -> Value:
+    """The product `DSP_LATENCY` cycles later, through the registers that a DSP48E1 has."""
+    a, b = datapath(wide.shape(), f"{name}_a"), datapath(narrow.shape(), f"{name}_b")
+    product = datapath((a * b).shape(), f"{name}_m")
+    product.attrs["use_dsp"] = "yes"  # Vivado would build a narrow multiplier from LUTs
+    m.d.sync += [a.eq(wide), b.eq(narrow), product.eq(a * b)]
+    return product
 
 
 def lut_latency(narrow_bits: int) -> int:

@@ -16,12 +16,13 @@ class Noise(Block):
 
     `seeded` says that the state of the next key is ready. Only then may a `step` come with
     `restart`, which begins that pass. `words` shows each step's words `latency` cycles later.
+    `eager` is the `Mixer`'s.
     """
 
     latency = 4
 
-    def __init__(self, source: NoiseSource, *, layer: int) -> None:
-        self.source, self.layer = source, layer
+    def __init__(self, source: NoiseSource, *, layer: int, eager: bool = False) -> None:
+        self.source, self.layer, self.eager = source, layer, eager
         super().__init__(
             {
                 "key": In(stream.Signature(KEY)),
@@ -34,7 +35,9 @@ class Noise(Block):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        m.submodules.mixer = mixer = Mixer(layer=self.layer, words=self.source.seed_words)
+        m.submodules.mixer = mixer = Mixer(
+            layer=self.layer, words=self.source.seed_words, eager=self.eager
+        )
         wiring.connect(m, wiring.flipped(self.key), mixer.key)
         m.d.comb += [self.seeded.eq(mixer.full), mixer.take.eq(self.step & self.restart)]
         step, load = register(

@@ -24,6 +24,7 @@ _LEADS = (1, 1.15, 1.3, 1.6, 2)
 """How much faster than the heaviest layer the others are made. Work varies from input to input,
 and the slowest layer of the moment sets the pace, so a lead that is cheap pays."""
 _TARGET_STEP = 1.03
+_TYPICAL_INPUTS = 64
 
 
 def sharings(specs: Sequence[LayerSpec], sampling: str) -> list[bool]:
@@ -46,7 +47,9 @@ class _Options:
     """One layer's designs, with what each costs and how fast it runs by itself."""
 
     def __init__(self, designs: list[Stage], activity: Ints, samples: int) -> None:
-        self.designs = designs
+        typical = activity[:_TYPICAL_INPUTS]
+        bound = (k for k in designs if 0 < k.pass_cycles(typical).min() <= k.seeding)
+        self.designs = designs = designs + [replace(design, eager=True) for design in bound]
         self.paces = np.array([design.pace(activity, samples) for design in designs])
         self.cycles = self.paces.mean(axis=1)
         first = designs[0]

@@ -13,7 +13,7 @@ from ..golden.errors import require_range
 from ..golden.layer import row_counts
 from ..golden.mapping import MAX_ROWS
 from ..golden.memories import MemoryLayout, bias_layout, scale_layout, weight_layout
-from ..golden.mixer import WARM_UP
+from .mixer import mixer_period
 from .resources import Resources
 
 POWERS = [1 << power for power in range(MAX_ROWS.bit_length())]
@@ -43,6 +43,8 @@ class Stage(ABC):
     dsps: int = 0
     front: int = 0
     """The network's `front`: the number of its first Bayesian layer."""
+    eager: bool = False
+    """Whether its mixer works on two keys at once, for passes that are shorter than a seeding."""
 
     def __post_init__(self) -> None:
         require_range(f"layer {self.index}'s input width", self.width, self.least_width, MAX_ROWS)
@@ -127,10 +129,10 @@ class Stage(ABC):
 
     @property
     def seeding(self) -> int:
-        """Cycles to prepare the noise of one pass."""
+        """The fewest cycles between the starts of two passes' noise."""
         if not self.spec.weight.bayesian:
             return 0
-        return WARM_UP + self.mapping.noise(self.spec).seed_words + 1
+        return mixer_period(self.mapping.noise(self.spec).seed_words, eager=self.eager)
 
     @property
     def full_activity(self) -> Ints:

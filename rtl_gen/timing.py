@@ -1,6 +1,6 @@
 """Cycle estimates, from a design and the measured sparsity of its inputs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import ceil
 
 import numpy as np
@@ -42,6 +42,11 @@ def _loading(design: CoreDesign) -> int:
     return design.layers[0].input_beats + 1
 
 
+def _first_seeding(design: CoreDesign) -> int:
+    """From a key to the start of its pass. An eager mixer is no quicker for one key."""
+    return replace(design.layers[design.layers[0].front], eager=False).seeding
+
+
 def mean_pace(design: CoreDesign, paces: Floats, samples: int) -> float:
     """Cycles a pass of the whole, from each layer's `pace`."""
     slowest = evened(paces, _QUEUED_INPUTS).max(axis=0)
@@ -58,7 +63,7 @@ def filling_window(design: CoreDesign, activity: Ints) -> int:
     replaying, *later = design.layers[design.layers[0].front :]
     own = activity[replaying.index]
     first = replaying.pass_cycles(own).mean() + replaying.drain_latency
-    loop = replaying.seeding + first + sum(k.latency(activity[k.index]) for k in later)
+    loop = _first_seeding(design) + first + sum(k.latency(activity[k.index]) for k in later)
     loop += 2 * design.layers[-1].spec.outputs + _VERDICT
     return min(ceil(loop / _next_pass(design, activity)), design.tickets)
 
@@ -67,7 +72,7 @@ def estimate_speed(design: CoreDesign, activity: Ints, samples: int) -> Speed:
     pairs = list(zip(design.layers, activity, strict=True))
     paces = np.array([layer.pace(each, samples) for layer, each in pairs])
     dense = np.array([layer.pace(layer.full_activity, samples) for layer in design.layers])
-    first_pass = design.layers[design.layers[0].front].seeding + _SCHEDULING
+    first_pass = _first_seeding(design) + _SCHEDULING
     first_pass += round(sum(layer.latency(each) for layer, each in pairs))
     return Speed(
         samples,

@@ -10,7 +10,7 @@ from ...golden.moments import DROPPED_BITS
 from ..base import count, datapath, hold, index_bits, register, shape
 from ..layer_block import LayerBlock
 from ..memory import READ_LATENCY, Contents, gather, ram
-from ..multiply import lut_latency, lut_multiply
+from ..multiply import DSP_LATENCY, dsp_multiply, lut_latency, lut_multiply
 from ..noise import Noise
 from ..pe_array import PeArray
 from ..probit import look_up
@@ -154,8 +154,13 @@ class SharedLayer(LayerBlock):
             m.submodules[f"probit{lane}"] = probit = FineProbit(mac.x)
             places = FineNoise(len(neurons)).places(lane)
             m.d.comb += probit.uniform.eq(Cat(noise.words[place] for place in places))
-            multiply = mac.dsp_product if lane < stage.draw_dsps else mac.lut_product
-            product = multiply(m, Cat(neuron.std, 0).as_signed(), probit.eps, f"draw{lane}")
+            operands = m, Cat(neuron.std, 0).as_signed(), probit.eps, f"draw{lane}"
+            if lane < stage.draw_dsps:
+                # It waits after the DSP, whose own last register then keeps it from the adder.
+                wait = mac.latency - DSP_LATENCY
+                product = register(m, dsp_multiply(*operands), f"product{lane}", cycles=wait)
+            else:
+                product = mac.lut_product(*operands)
             # The product's bit below the point is the carry that rounds it.
             halves = product.shift_left(stage.moments.unit_bits).shift_right(DROPPED_BITS - 1)
             mean = register(m, neuron.mean, f"mean{lane}", cycles=mac.latency)

@@ -6,8 +6,9 @@ from amaranth import Cat, Const, Module, Mux, Value
 
 from ...golden import IntFormat
 from ...golden.moments import MomentFormat
-from ..accumulators import DSP_LATENCY, Mac
+from ..accumulators import Mac
 from ..base import register
+from ..multiply import DSP_LATENCY
 from ..resources import Resources
 
 

@@ -34,5 +34,5 @@ CASES = {
 def test_a_shared_core_equals_golden(case, tmp_path):
     sizes, mappings, weights, x, dsp_share = CASES[case]
     model = random_model(sizes, mappings, weights=weights, activations=[x] * len(weights))
-    project_for(model, tmp_path, dsp_share=dsp_share)
+    project_for(model, tmp_path, dsp_share=dsp_share, eager=dsp_share == 1)
     assert verify(tmp_path, simulator="icarus", inputs=2).failures == []
