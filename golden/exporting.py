@@ -68,6 +68,15 @@ def _describe_output(model: Model) -> dict[str, Any]:
     }
 
 
+def _describe_order(model: Model) -> dict[str, Any]:
+    if not model.preprocessing.channels_first:
+        return {}
+    return {
+        "order": "a raw input has its channels first, as offset and scale do; send them last",
+        "axes": [*range(1, len(model.preprocessing.shape)), 0],
+    }
+
+
 def _describe_sources(model: Model) -> dict[str, Any]:
     """What firmware needs to make raw inputs, and to flag them. A version 1 model has none."""
     fields: dict[str, Any] = {}
@@ -104,6 +113,7 @@ def _describe(model: Model, memories: list[dict[str, Any]]) -> dict[str, Any]:
         "input": {
             "formula": "clip(floor((raw - offset) / scale / step + 0.5), min, max)",
             "shape": preprocessing.shape,
+            **_describe_order(model),
             "min": layers[0].spec.x.min,
             "max": layers[0].spec.x.max,
             "step": preprocessing.step,

@@ -47,6 +47,10 @@ class Model:
     """What was decided about the data, for the user to check."""
 
     def __post_init__(self) -> None:
+        if self.network.regression != bool(self.targets):
+            object.__setattr__(
+                self, "network", replace(self.network, regression=bool(self.targets))
+            )
         network = self.network
         names = self.classes + (self.targets.names if self.targets else ())
         if len(names) != network.live or len(set(names)) != network.live:

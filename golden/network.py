@@ -43,6 +43,8 @@ class Network:
 
     layers: tuple[Layer, ...]
     live: int
+    regression: bool = False
+    """Whether the outputs are quantities, and not logits. That decides how they are summarised."""
 
     def __post_init__(self) -> None:
         require_range("the number of layers", len(self.layers), 1, MAX_LAYERS)

@@ -73,6 +73,7 @@ def model_file(model: Model, folder: Path | str) -> FileSet:
         "version": FORMAT_VERSION,
         "layers": layers,
         "input_shape": model.preprocessing.shape,
+        "channels_first": model.preprocessing.channels_first,
         "input_step": float(model.preprocessing.step),
         "classes": model.classes,
         "targets": model.targets and model.targets.names,
@@ -125,6 +126,7 @@ def _assemble(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Model:
         arrays["scale"],
         header["input_step"],
         arrays.get("trusted"),
+        channels_first=header.get("channels_first", False),
     )
     classes, targets = tuple(header["classes"]), None
     if names := header.get("targets"):

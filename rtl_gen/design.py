@@ -23,6 +23,8 @@ class CoreDesign:
     layers: tuple[Stage, ...]
     window: int = 8
     """The most passes under way while an input may stop early: enough to fill the pipeline."""
+    regression: bool = False
+    """As `Network.regression`: which summary unit the core has."""
 
     def __post_init__(self) -> None:
         given = [layer.mapping.drain for layer in self.layers]
@@ -73,4 +75,4 @@ class CoreDesign:
             )
             for k in fields["layers"]
         )
-        return cls(tuple(layers), fields["window"])
+        return cls(tuple(layers), fields["window"], fields["regression"])
