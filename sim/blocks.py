@@ -5,10 +5,11 @@ from pathlib import Path
 from .. import rtl_gen
 from ..golden import InputError
 from ..rtl_gen.base import Block
-from .runner import Outcome, run_bench
+from .runner import run_bench
+from .verification import Outcome
 
 
-def _bench(block: Block) -> tuple[str, object]:
+def _parameters(block: Block) -> tuple[str, object]:
     match block:
         case rtl_gen.LeapLfsr():
             return "lfsr", block.lfsr
@@ -27,6 +28,12 @@ def _bench(block: Block) -> tuple[str, object]:
     raise InputError(f"there is no bench for a {type(block).__name__}")
 
 
+def block_bench(block: Block) -> tuple[str, object]:
+    """Its name and its job."""
+    bench, parameters = _parameters(block)
+    return bench, (parameters, block.latency)
+
+
 def verify_block(
     block: Block,
     *,
@@ -36,7 +43,6 @@ def verify_block(
     waves: Path | None = None,
 ) -> list[Outcome]:
     """Run the block's cocotb bench on its Verilog, or on module `name` of `verilog`."""
-    bench, parameters = _bench(block)
+    bench, job = block_bench(block)
     sources = {"block.v": (verilog or rtl_gen.block_verilog(block, name)).encode()}
-    job = parameters, block.latency
     return run_bench(bench, job, sources=sources, top=name, simulator=simulator, waves=waves)

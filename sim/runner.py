@@ -5,7 +5,6 @@ import os
 import pickle
 import shutil
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from xml.etree import ElementTree
@@ -14,22 +13,12 @@ from ..golden import CheckError
 from ..golden.files import replacing
 from ..golden.processes import ending, run
 from .benches import ALIVE, JOB
-from .simulators import SIMULATORS as SIMULATORS
 from .simulators import cocotb_environment, icarus, verilator
-from .simulators import simulator_tool as simulator_tool
+from .verification import Outcome as Outcome
 
 STILL_SECONDS = 300
 _NOT_PASSED = ("failure", "error", "skipped")
 _AFTER_THE_FIRST_FAILURE = "Regression stopped after"
-
-
-@dataclass(frozen=True)
-class Outcome:
-    """One cocotb test's result."""
-
-    name: str
-    failure: str | None
-    seconds: float = field(default=0, compare=False)
 
 
 def _outcomes(results: Path, label: str) -> list[Outcome]:
@@ -71,12 +60,15 @@ def run_bench(
     """Run `benches/<bench>.py` on module `top`. The bench gets `job` from `load_job`.
 
     The waveform goes to the folder `waves`, and Verilator's counts to the folder `coverage`, under
-    `label`. `only` is a pattern for the tests' names. The benches count cycles, so they end unless
-    simulated time stands still: the simulator is stopped when it has done so for `seconds`.
+    `label`. `only` is a pattern for the start of the tests' names. The benches count cycles, so
+    they end unless simulated time stands still: after `seconds` of that, the simulator is stopped.
     """
     label = label or bench
-    env = cocotb_environment(simulator, f"{__package__}.benches.{bench}", top)
-    env |= {"COCOTB_TEST_FILTER": only, "COCOTB_MAX_FAILURES": str(int(fail_fast))}
+    module = f"{__package__}.benches.{bench}"
+    env = cocotb_environment(simulator, module, top) | {
+        "COCOTB_TEST_FILTER": only and rf"^{__package__}\.benches\.\w+\.(?:{only})",
+        "COCOTB_MAX_FAILURES": str(int(fail_fast)),
+    }
     if simulator == "icarus":
         command = icarus(sources, top, waves=bool(waves))
     else:

@@ -30,8 +30,10 @@ def folder(original, tmp_path):
     return shutil.copytree(original, tmp_path / "copy")
 
 
-def simulated_failures(folder):
-    return {o.name: o.failure for o in verify(folder, inputs=2).outcomes if o.failure}
+def failure(folder, test):
+    (outcome,) = verify(folder, inputs=2, only=test).outcomes
+    assert outcome.name == test
+    return outcome.failure
 
 
 def edit(folder, file, old, new):
@@ -57,7 +59,7 @@ def test_one_changed_bit_of_a_memory_is_found(folder, name, address, bit, test):
     words = path.read_text().split()
     words[address] = f"{int(words[address], 16) ^ 1 << bit:x}"
     path.write_text("\n".join(words))
-    assert test in simulated_failures(folder)
+    assert failure(folder, test)
 
 
 @pytest.mark.parametrize(
@@ -76,7 +78,7 @@ def test_one_changed_bit_of_a_memory_is_found(folder, name, address, bit, test):
 )
 def test_one_changed_operator_is_found(folder, file, old, new, message):
     edit(folder, file, old, new)
-    assert re.search(message, simulated_failures(folder)["core.typical_inputs"])
+    assert re.search(message, failure(folder, "core.typical_inputs"))
 
 
 @pytest.mark.parametrize(
@@ -89,7 +91,7 @@ def test_one_changed_operator_is_found(folder, file, old, new, message):
 )
 def test_faults_that_ordinary_frames_miss_are_found(folder, file, old, new, test):
     edit(folder, file, old, new)
-    assert test in simulated_failures(folder)
+    assert failure(folder, test)
 
 
 def test_a_manifest_that_is_not_the_models_fails_and_a_users_verilog_is_ignored(folder):
@@ -110,7 +112,7 @@ def test_verilog_that_does_not_compile_fails_the_check(folder):
 
 def test_stale_files_are_refused(folder):
     save_model(random_model([5, 4, 2], [Mapping(2), Mapping(2)], seed=1), folder)
-    assert not verify(folder, inputs=1).passed
+    assert verify(folder, inputs=1, fail_fast=True).outcomes[-1].failure
     with pytest.raises(InputError, match="does not hold this model's values"):
         RtlBackend(folder)
     save_model(random_model([5, 3, 2]), folder)
