@@ -42,5 +42,7 @@ def tidy(verilog: str) -> str:
     verilog = _ESCAPED.sub(
         _plain, "".join(_with_kept_registers(_without_aliases(m)) for m in modules)
     )
+    # What is still escaped is a keyword. Verilator takes `this` for one even so.
+    verilog = re.sub(r"\\([a-z_0-9]+) ", r"\1_", verilog)
     # This register wakes every `always @*` at time 0. In SystemVerilog an initialiser would not.
     return re.sub(r"reg tstart += 0;", r"reg tstart;\n  initial tstart = 0;", verilog)
