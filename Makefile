@@ -6,7 +6,10 @@ BIN := $(VENV)/bin
 FILES := $(shell find golden training rtl_gen sim boards cli -type f ! -name '*.pyc' | sort | cksum)
 INSTALLED := $(VENV)/installed-$(firstword $(FILES))
 
-.PHONY: setup demo lint test benchmark-setup
+# The tests start Python hundreds of times, and each would compile our sources again.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: setup demo lint pytest test benchmark-setup
 
 setup: $(INSTALLED)
 	$(BIN)/bayesrtl tools install
@@ -19,6 +22,7 @@ $(INSTALLED): pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet torch==2.13.0
 	$(BIN)/pip install --quiet --editable '.[dev,text,onnx]' --config-settings editable_mode=strict
 	$(BIN)/pip install --quiet --no-deps bayesian-torch==0.5.0 torchbnn==1.2 blitz-bayesian-pytorch==0.2.8
+	$(BIN)/python -m compileall -q build/__editable__.bayesrtl-*
 	rm -f $(VENV)/installed-*
 	touch $@
 
@@ -32,8 +36,12 @@ lint: setup
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-test: lint
+pytest: setup
 	OMP_NUM_THREADS=1 $(BIN)/pytest -n auto --dist loadgroup
+
+# Side by side, since mypy keeps only one core busy.
+test:
+	$(MAKE) -j2 --no-print-directory lint pytest
 
 benchmark-setup: setup
 	$(BIN)/pip install --quiet --editable '.[benchmarks,ecp5]' --config-settings editable_mode=strict
