@@ -6,13 +6,16 @@ import shutil
 import subprocess
 import sysconfig
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from ..golden import CheckError, InputError
 from ..golden.aliases import Progress, no_progress
+from ..golden.files import locked
+from ..golden.processes import started
 from .clocking import MHZ
 from .families import ECP5, family_of
+from .ledger import PROJECT, ROUTE, VERILOG, files_digest
 from .record import FOLDER, recorded
 from .system import System, open_system
 from .tools import YOSYS
@@ -128,11 +131,10 @@ def _run(
     log.parent.mkdir(exist_ok=True)
     with (
         log.open("w", buffering=1) as file,
-        subprocess.Popen(
+        started(
             command,
             cwd=log.parent,
             env=flow.environment(),
-            stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             errors="replace",
@@ -143,10 +145,11 @@ def _run(
             file.write(line)
             if line.strip() in _STAGES:
                 progress(line.strip(), 0, 1)
+        status = process.wait()
     # Vivado echoes its script behind a "#".
     lines = [line.strip() for line in log.read_text().splitlines() if not line.startswith("#")]
     errors = [line for line in lines if line.startswith(("ERROR", _NOT_MET))] or lines[-3:]
-    return process.returncode, " ".join(line.removeprefix("ERROR: ") for line in errors[:3])
+    return status, " ".join(line.removeprefix("ERROR: ") for line in errors[:3])
 
 
 def _routed_mhz(flow: _Flow, reports: Path, clock_mhz: float) -> float | None:
@@ -171,8 +174,9 @@ def build(
     `flow` is `vivado` or `open`; by default, the first of those that is installed. A design that
     misses its clock gives no bitstream, and `passed` is false. A tool's error raises `CheckError`.
     """
-    system = open_system(folder)
-    system.project.require_current_memories()
+    with locked(folder):
+        system, keep = open_system(folder), ROUTE.begin(folder)
+        system.project.require_current_memories()
     chosen, reports = _choose(system, flow), system.folder / "build"
     if chosen is _VIVADO:
         script, vivado = "vivado.tcl", str(chosen.settings()["VIVADO"])
@@ -188,7 +192,19 @@ def build(
     bitstream = reports / f"{system.project.top}.bit" if system.board and not status else None
     clock = system.clock_hz / MHZ
     routed = _routed_mhz(chosen, reports, clock)
-    return Build(chosen.name, clock, routed, reason if status else None, bitstream, reports)
+    result = Build(chosen.name, clock, routed, reason if status else None, bitstream, reports)
+    keep(asdict(result) | {"digest": _bitstreams(folder)}, result.passed)
+    return result
+
+
+def _bitstreams(folder: Path | str) -> str:
+    return files_digest({k.name: k for k in Path(folder).glob(f"{FOLDER}/build/*.bit")})
+
+
+def changed_since_build(folder: Path | str) -> list[str]:
+    """What has changed in `folder` since `build` made its bitstream, if it was `build` that did."""
+    record = ROUTE.read(folder)
+    return record.changed if record and record.result["digest"] == _bitstreams(folder) else []
 
 
 def program(folder: Path | str, *, flash: bool = False) -> Path:
@@ -204,6 +220,11 @@ def program(folder: Path | str, *, flash: bool = False) -> Path:
         raise InputError(f"{folder} was made for no board: run `bayesrtl generate --board NAME`")
     if missing := _LOADER.missing():
         raise InputError(missing)
+    if changed := [part for part in changed_since_build(folder) if part in (VERILOG, PROJECT)]:
+        raise InputError(
+            f"build/ holds no bitstream of this design, since {changed[0]} has changed: "
+            "run `bayesrtl board build`"
+        )
     reports = Path(folder) / FOLDER / "build"
     _require_script(reports.with_name("program.sh"))
     command = ["/bin/sh", "../program.sh", *(["--write-flash"] if flash else [])]

@@ -1,10 +1,13 @@
 """Whether a generated design fits its part."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
-from ..rtl_gen import Part, Project, open_project
+from ..golden.files import locked
+from ..rtl_gen import Part, Project, Resources, open_project
 from .families import Family, family_of
+from .ledger import SYNTH
 from .record import has_system
 from .system import open_system
 from .yosys import Synthesis, netlist_of, run_yosys
@@ -25,6 +28,13 @@ class Fit:
     def fits(self) -> bool:
         return not self.shortages
 
+    @classmethod
+    def from_dict(cls, fields: dict[str, Any]) -> "Fit":
+        """The inverse of `dataclasses.asdict`."""
+        name, resources = fields["part"]["name"], Resources(**fields["part"]["resources"])
+        part = Part(name, family_of(name).own(resources))
+        return cls(part, Synthesis(**fields["synthesis"]), fields["board"])
+
 
 @dataclass(frozen=True)
 class Subject:
@@ -37,12 +47,13 @@ class Subject:
 
     @classmethod
     def of(cls, folder: Path | str) -> "Subject":
-        if has_system(folder) and (system := open_system(folder)).board:
-            # A PLL takes no logic, and Yosys would time nothing behind it.
-            project, sources = system.project, system.sources(simulated=True)
-            return cls(project, system.board, system.top, sources | project.memories())
-        project = open_project(folder)
-        return cls(project, None, project.top, project.sources() | project.memories())
+        with locked(folder):
+            if has_system(folder) and (system := open_system(folder)).board:
+                # A PLL takes no logic, and Yosys would time nothing behind it.
+                project, sources = system.project, system.sources(simulated=True)
+                return cls(project, system.board, system.top, sources | project.memories())
+            project = open_project(folder)
+            return cls(project, None, project.top, project.sources() | project.memories())
 
     @property
     def family(self) -> Family:
@@ -54,8 +65,11 @@ class Subject:
 
 def synth(folder: Path | str) -> Fit:
     """Synthesize the Verilog and memories in `folder`, for the part that they were planned for."""
-    subject = Subject.of(folder)
-    subject.project.require_current_memories()
+    with locked(folder):
+        subject, keep = Subject.of(folder), SYNTH.begin(folder)
+        subject.project.require_current_memories()
     part, family = subject.project.part, subject.family
     synthesis = run_yosys(subject.contents, subject.top, family=family)
-    return Fit(Part(part.name, family.own(part.resources)), synthesis, subject.board)
+    fit = Fit(Part(part.name, family.own(part.resources)), synthesis, subject.board)
+    keep(asdict(fit), fit.fits)
+    return fit

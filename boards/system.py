@@ -11,6 +11,7 @@ from typing import Unpack
 from .. import rtl_gen
 from ..golden import InputError
 from ..golden.contents import memory_images
+from ..golden.files import locked
 from ..rtl_gen import Goal, Plan, Project, open_project
 from ..rtl_gen.base import TOP
 from ..rtl_gen.system import files as wrappers
@@ -143,12 +144,13 @@ def generate(
 
 
 def open_system(folder: Path | str) -> System:
-    project = open_project(folder)
-    with recorded(folder) as record:
-        found = System(project, **{k.name: record[k.name] for k in fields(System)[1:]})
-        if not all(re.fullmatch(r"\w+(\.v)?", name) for name in [found.top, *found.verilog]):
-            raise ValueError("a name is no module's")
-        current = record["core_digest"] == _core_digest(project)
+    with locked(folder):
+        project = open_project(folder)
+        with recorded(folder) as record:
+            found = System(project, **{k.name: record[k.name] for k in fields(System)[1:]})
+            if not all(re.fullmatch(r"\w+(\.v)?", name) for name in [found.top, *found.verilog]):
+                raise ValueError("a name is no module's")
+            current = record["core_digest"] == _core_digest(project)
     if not current:
         raise InputError(f"{found.folder} was made for another core: run `bayesrtl generate`")
     return found

@@ -31,7 +31,6 @@ class Tool:
     name: str
     version_flag: str
     oldest: tuple[int, int]
-    extras: tuple[str, ...] = ()
     package: str | None = None
     """On conda-forge, if it is not `name`."""
 
@@ -63,7 +62,7 @@ class Tool:
     async def _install(self) -> None:
         import rattler
 
-        specs = [f"{self.package or self.name}>={self.oldest[0]}.{self.oldest[1]}", *self.extras]
+        specs = [f"{self.package or self.name}>={self.oldest[0]}.{self.oldest[1]}"]
         virtual = rattler.VirtualPackage.detect()
         records = await rattler.solve(["conda-forge"], specs, virtual_packages=virtual)
         await rattler.install(records, self.prefix, show_progress=False)
@@ -71,7 +70,7 @@ class Tool:
 
 
 ICARUS = Tool("iverilog", "-V", (12, 0))
-VERILATOR = Tool("verilator", "--version", (5, 36), extras=("ccache",))  # the oldest cocotb takes
+VERILATOR = Tool("verilator", "--version", (5, 36))  # the oldest cocotb takes
 YOSYS = Tool("yosys", "-V", (0, 50))
 TCLSH = Tool("tclsh", "-", (8, 5), package="tk")  # runs the Vivado script where there is no Vivado
 

@@ -2,8 +2,8 @@
 
 import gzip
 import json
+import os
 import re
-import subprocess
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, fields
@@ -13,6 +13,7 @@ from typing import Any
 
 from ..golden import CheckError
 from ..golden.files import write_atomically
+from ..golden.processes import ending, run
 from ..rtl_gen import Resources
 from .cache import cache_folder, digest
 from .families import FAMILIES, XC7, Family
@@ -66,10 +67,10 @@ def run_script(folder: Path, contents: Mapping[str, bytes]) -> None:
     """Write `contents` to `folder`, and run their `script.ys` there."""
     for name, data in contents.items():
         (folder / name).write_bytes(data)
-    command = [str(YOSYS.require()), "-q", "-s", "script.ys"]
-    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
-    if done.returncode:
-        raise CheckError(f"Yosys failed: {done.stderr.strip()[-500:]}")
+    environment = os.environ | {"TMPDIR": str(folder)}  # so that ABC's folder goes with ours
+    status, printed = run([YOSYS.require(), "-q", "-s", "script.ys"], folder, environment)
+    if status:
+        raise CheckError(f"Yosys failed: {printed.strip()[-500:] or ending(status)}")
 
 
 def _figures(folder: Path, top: str, family: Family) -> Synthesis:

@@ -5,7 +5,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from ..golden import InputError, Model, load_model, save_model
+from ..golden import InputError, Model, load_model
+from ..golden.cache import digest
 from ..golden.exporting import (
     DESIGN_FILE,
     JSON_MARK,
@@ -13,7 +14,9 @@ from ..golden.exporting import (
     memory_files,
     require_matching_verilog,
 )
-from ..golden.files import FileSet, is_ours
+from ..golden.files import FileSet, is_ours, locked
+from ..golden.records import outdating
+from ..golden.storage import model_file
 from .base import TOP
 from .design import CoreDesign
 from .resources import Part, Resources
@@ -34,13 +37,21 @@ class Project:
 
     def sources(self) -> dict[str, bytes]:
         """The core's own files. A user's beside them are no part of it."""
-        paths = _verilog_files(self.folder, self.design, self.top)
+        paths = [self.folder / "rtl" / f"{k}.v" for k in core_modules(self.design, self.top)]
         if missing := next((path for path in paths if not path.is_file()), None):
             raise InputError(f"{missing} is missing: run `bayesrtl generate`")
         return {path.name: path.read_bytes() for path in paths}
 
     def memories(self) -> dict[str, bytes]:
         return {path.name: path.read_bytes() for path in sorted(self.folder.glob("mem/*.mem"))}
+
+    def edited(self) -> list[Path]:
+        """The files that were written with the core, and have since been changed or removed."""
+        return [
+            path
+            for path, written in _recorded_files(self.folder).items()
+            if not path.is_file() or digest({"": path.read_bytes()}) != written
+        ]
 
     def require_current_memories(self) -> None:
         if differing := differing_memories(self.model, self.folder):
@@ -54,10 +65,6 @@ Beside = Callable[[Project], Mapping[str, bytes]]
 """More files for a project that is not yet written, by their paths within its folder."""
 
 
-def _verilog_files(folder: Path, design: CoreDesign, top: str) -> list[Path]:
-    return [folder / "rtl" / f"{module}.v" for module in core_modules(design, top)]
-
-
 def _read_record(folder: Path) -> tuple[CoreDesign, str, Part]:
     path = folder / DESIGN_FILE
     if not path.is_file():
@@ -66,19 +73,25 @@ def _read_record(folder: Path) -> tuple[CoreDesign, str, Part]:
         record = json.loads(path.read_bytes())
         check_name(record["top"])
         part = Part(record["part"]["name"], Resources(**record["part"]["resources"]))
-        return CoreDesign.from_dict(record), record["top"], part
+        if record.keys() >= {"window", "regression"}:
+            return CoreDesign.from_dict(record), record["top"], part
     except (KeyError, TypeError, ValueError) as error:
         raise InputError(f"{path} is damaged ({error}): run `bayesrtl generate`") from error
+    raise InputError(f"{path.parent} is from an earlier bayesrtl release: run `bayesrtl generate`")
 
 
-def _recorded_files(folder: Path) -> set[Path]:
-    """What was written here before, by its own record."""
+def _recorded_files(folder: Path) -> dict[Path, str | None]:
+    """What was written here before, by its own record, with each file's digest if it has them."""
     try:
-        verilog = _verilog_files(folder, *_read_record(folder)[:2])
-        beside = map(Path, json.loads((folder / DESIGN_FILE).read_bytes()).get("beside", []))
-        return {*verilog, *(folder / k for k in beside if not k.anchor and ".." not in k.parts)}
-    except (InputError, TypeError):
-        return set()
+        record = json.loads((folder / DESIGN_FILE).read_bytes())
+        if (files := record.get("files")) is None:  # release 0.2 listed only those outside rtl/
+            ends = ["", "_memory", *(f"_layer{k}" for k in range(len(record["layers"])))]
+            verilog = [f"rtl/{record['top']}{end}.v" for end in ends]
+            files = dict.fromkeys([*verilog, *record.get("beside", [])])
+        names = {Path(name): written for name, written in files.items()}
+    except (OSError, AttributeError, KeyError, TypeError, ValueError):
+        return {}
+    return {folder / k: v for k, v in names.items() if not k.anchor and ".." not in k.parts}
 
 
 def write_project(
@@ -98,29 +111,28 @@ def write_project(
     model = model.remap([layer.mapping for layer in design.layers])
     if not design.runs(model.network):
         raise InputError("the design was made for other sizes or formats than the model's")
-    rtl = folder / "rtl"
-    memories = memory_files(model, folder, ["mem"])
     project = Project(folder, model, design, name, part)
-    others = beside(project) if beside else {}
+    files = {f"rtl/{file}": text.encode() for file, text in core_verilog(design, name).items()}
+    files |= beside(project) if beside else {}
     record = {
         "generator": "bayesrtl",
         "top": name,
         "part": {"name": part.name, "resources": asdict(part.resources)},
         **asdict(design),
-        "beside": sorted(others),
+        "files": {file: digest({"": files[file]}) for file in sorted(files)},
     }
-    contents = {rtl / file: text.encode() for file, text in core_verilog(design, name).items()}
-    contents |= {folder / file: data for file, data in others.items()}
-    contents[folder / DESIGN_FILE] = json.dumps(record, indent=1).encode() + b"\n"
-    # A copy that a user made has our header too, so only the names that we wrote are ours.
-    written = set(contents) | _recorded_files(folder)
-    ours = {path for path in written if is_ours(path, _MARK)}
-    (FileSet(contents, ours) | memories).write()
-    save_model(model, folder)
+    files[DESIGN_FILE] = json.dumps(record, indent=1).encode() + b"\n"
+    contents = {folder / file: data for file, data in files.items()}
+    with locked(folder):
+        # A copy that a user made has our header too, so only the names that we wrote are ours.
+        ours = {path for path in contents.keys() | _recorded_files(folder) if is_ours(path, _MARK)}
+        hardware = FileSet(contents, ours) | memory_files(model, folder, ["mem"])
+        (outdating(hardware, folder) | model_file(model, folder)).write(folder)
     return project
 
 
 def open_project(folder: Path | str) -> Project:
-    model, record = load_model(folder), _read_record(Path(folder))
-    require_matching_verilog(model, folder)
+    with locked(folder):
+        model, record = load_model(folder), _read_record(Path(folder))
+        require_matching_verilog(model, folder)
     return Project(Path(folder), model, *record)
