@@ -73,7 +73,7 @@ class Layer:
     def in_slots(self, weights: Ints, bias: Ints) -> Ints:
         """Per-weight values where the hardware keeps them: `[slot, row, fold * lanes + lane]`."""
         spec, mapping = self.spec, self.mapping
-        shape = mapping.slots(spec), mapping.rows, mapping.folds(spec) * mapping.lanes
+        shape = mapping.slots(spec), mapping.weight_rows, mapping.folds(spec) * mapping.lanes
         slots = np.zeros(shape, np.int64)
         slots.reshape(-1, shape[2])[: spec.inputs, : spec.outputs] = weights
         slots[-1, 0, : spec.outputs] = bias

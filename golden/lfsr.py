@@ -17,6 +17,9 @@ let almost the whole state be replaced in one step, at one LUT a bit; no two pai
 equally far apart, or synthesis would share their XOR and spend more."""
 
 MAX_LANES = 4096
+MAX_MIXERS = 4
+
+_TAGS_A_MIXER = 64  # more than a network has layers
 
 
 def _most_lanes(degree: int) -> int:
@@ -66,14 +69,19 @@ class Lfsr:
 
 @dataclass(frozen=True)
 class NoiseSource:
-    """A fresh uniform word of `bits` bits for each of `lanes` lanes, at every step."""
+    """A fresh uniform word of `bits` bits for each of `lanes` lanes, at every step.
+
+    Each of `mixers` fills an equal part of the state, as if for a layer of its own.
+    """
 
     lanes: int
     bits: int = 5
+    mixers: int = 1
 
     def __post_init__(self) -> None:
         require_range("the number of lanes", self.lanes, 1, MAX_LANES)
         require_range("a uniform word's width", self.bits, 1, 16)
+        require_range("the number of mixers", self.mixers, 1, MAX_MIXERS)
 
     @cached_property
     def banks(self) -> tuple[Lfsr, ...]:
@@ -98,12 +106,17 @@ class NoiseSource:
 
     @property
     def seed_words(self) -> int:
-        """The mixer's words that fill the state."""
-        return -(-self.state_words * self.bits // WORD_BITS)
+        """The words that each mixer gives to the state."""
+        return -(-self.state_words * self.bits // (WORD_BITS * self.mixers))
+
+    def tags(self, layer: int) -> range:
+        """What each mixer takes for the layer's number."""
+        return range(layer, layer + self.mixers * _TAGS_A_MIXER, _TAGS_A_MIXER)
 
     def states(self, keys: Keys, layer: int) -> Ints:
-        """The mixer's bits, lowest first, cut into the banks' words: `[pass, word]`."""
-        words = mix(keys, layer, self.seed_words + 1).astype(np.uint64)
+        """The mixers' bits, lowest first, cut into the banks' words: `[pass, word]`."""
+        mixed = [mix(keys, tag, self.seed_words) for tag in self.tags(layer)]
+        words = np.concatenate([*mixed, mixed[0][:, :1]], axis=1, dtype=np.uint64)
         pairs = words[:, :-1] | words[:, 1:] << np.uint64(WORD_BITS)
         word, offset = np.divmod(np.arange(self.state_words) * self.bits, WORD_BITS)
         shifted = (pairs[:, word] >> offset.astype(np.uint64)).astype(np.uint16)

@@ -13,7 +13,8 @@ from .system.protocol import buffer_bytes
 _PORTS = Resources(luts=400, flip_flops=600)  # with the scheduler
 _SUMMARY = Resources(luts=900, flip_flops=1500, dsps=0)
 _LINK = Resources(luts=1100, flip_flops=1000)  # with the registers, the loader and a top level
-_SECOND_MIXER = Resources(luts=170, flip_flops=110)
+_MIXER = Resources(luts=115, flip_flops=140)
+_EAGERNESS = Resources(luts=170, flip_flops=110)
 _VARYING_BIAS_BITS = 12  # the upper bits of real biases only repeat the sign
 
 
@@ -22,7 +23,9 @@ def _whole(total: Resources) -> Resources:
 
 
 def _without_contents(layer: Stage) -> Resources:
-    logic = layer.logic + _SECOND_MIXER * layer.eager + Resources(dsps=layer.dsps)
+    mixers = layer.mapping.noise(layer.spec).mixers
+    logic = layer.logic + _MIXER * (mixers - 1) + _EAGERNESS * (mixers * layer.eager)
+    logic += Resources(dsps=layer.dsps)
     return sum((ram_area(*ram) for ram in layer.rams), logic)
 
 
@@ -53,11 +56,6 @@ def padded_layer_ramb36(layer: Stage) -> float:
 def ends_area(design: CoreDesign) -> Resources:
     """What a core has beside its layers."""
     return _PORTS + _SUMMARY
-
-
-def spare_dsps(budget: Resources) -> int:
-    """What is left for the layers."""
-    return int(budget.dsps - _SUMMARY.dsps)
 
 
 def system_area(design: CoreDesign) -> Resources:

@@ -132,5 +132,5 @@ def drain_area(spec: LayerSpec) -> Resources:
 
 def noise_area(source: NoiseSource) -> Resources:
     """The LFSRs, the state that waits for them, and the queue of keys."""
-    state = source.state_words * source.bits
-    return Resources(state, state + source.seed_words * WORD_BITS) + ram_area(SLOTS, KEY.size)
+    state, waiting = source.state_words * source.bits, source.mixers * source.seed_words * WORD_BITS
+    return Resources(state, state + waiting) + ram_area(SLOTS, KEY.size)

@@ -28,7 +28,7 @@ def layer_ports(stage: Stage) -> dict[str, wiring.Member]:
         **(replay_ports() if stage.replays else {}),
         **(keys if spec.weight.bayesian else {}),
         "o": Out(stream.Signature(beat(spec.y, drain))),
-        "sums": Out(vector(stage.sum, drain)),
+        "sums": Out(vector(stage.sum, stage.sums_a_cycle)),
         "sums_valid": Out(1),
         **load_ports(),
     }
@@ -62,7 +62,7 @@ class LayerBlock(Block):
 
     def _rescale(self, m: Module, sums: Value, valid: Value, last: Value, shift: Value) -> Rescaler:
         stage = self.stage
-        m.submodules.rescaler = rescaler = Rescaler(stage.spec, stage.mapping.drain, stage.sum)
+        m.submodules.rescaler = rescaler = Rescaler(stage.spec, stage.sums_a_cycle, stage.sum)
         m.d.comb += [
             rescaler.sums.eq(sums),
             rescaler.valid.eq(valid),
@@ -73,11 +73,18 @@ class LayerBlock(Block):
         ]
         return rescaler
 
-    def _queue(self, m: Module, rescaler: Rescaler, depth: int, promised: Value) -> Signal:
-        """The queue before `o`. Returns its room, less the beats that were `promised` to it."""
-        m.submodules.queue = queue = Fifo(self.o.payload.shape(), depth=depth)
-        wiring.connect(m, queue.o, wiring.flipped(self.o))
+    def _queue(
+        self,
+        m: Module,
+        rescaler: Rescaler,
+        depth: int,
+        promised: Value,
+        into: stream.Interface | None = None,
+    ) -> Signal:
+        """The queue before `o`, or `into`. Returns its room, less the beats `promised` to it."""
+        m.submodules.queue = queue = Fifo(rescaler.y.shape(), depth=depth)
+        wiring.connect(m, queue.o, into or wiring.flipped(self.o))
         m.d.comb += [queue.i.payload.eq(rescaler.y), queue.i.valid.eq(rescaler.y_valid)]
         credit = Signal(range(depth + 1), init=depth)
-        m.d.sync += credit.eq(credit + register(m, moves(self.o), "freed", reset=True) - promised)
+        m.d.sync += credit.eq(credit + register(m, moves(queue.o), "freed", reset=True) - promised)
         return credit

@@ -75,7 +75,7 @@ class Mixer(Block):
     def _from_key(
         self, m: Module, rounds: int, done: Signal, take: Value
     ) -> tuple[list[Signal], Value]:
-        """The words of a key's first `rounds`, held until a cycle after `take`, and their enable."""
+        """The words of a key's first `rounds`, held to a cycle after `take`, and their enable."""
         key = self.key.payload
         key_words = [key.seed, key.number, Cat(key.sample, Const(self.layer, 8))]
         index = Signal(range(rounds))

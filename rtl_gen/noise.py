@@ -1,7 +1,7 @@
 """A layer's uniform words: LFSR banks that restart from the mixer in every pass."""
 
 from amaranth import Cat, Module
-from amaranth.lib import stream, wiring
+from amaranth.lib import stream
 from amaranth.lib.wiring import In, Out
 
 from ..golden import IntFormat, NoiseSource
@@ -16,6 +16,7 @@ class Noise(Block):
 
     `seeded` says that the state of the next key is ready. Only then may a `step` come with
     `restart`, which begins that pass. `words` shows each step's words `latency` cycles later.
+    A restart with `keep` leaves `seeded` high, so that the next restart repeats these words.
     `eager` is the `Mixer`'s.
     """
 
@@ -29,22 +30,30 @@ class Noise(Block):
                 "seeded": Out(1),
                 "step": In(1),
                 "restart": In(1),
+                "keep": In(1),
                 "words": Out(vector(IntFormat(source.bits), source.lanes)),
             }
         )
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        m.submodules.mixer = mixer = Mixer(
-            layer=self.layer, words=self.source.seed_words, eager=self.eager
-        )
-        wiring.connect(m, wiring.flipped(self.key), mixer.key)
-        m.d.comb += [self.seeded.eq(mixer.full), mixer.take.eq(self.step & self.restart)]
+        source, mixers = self.source, []
+        for tag in source.tags(self.layer):
+            mixer = Mixer(layer=tag, words=source.seed_words, eager=self.eager)
+            m.submodules[f"mixer{len(mixers) or ''}"] = mixer
+            mixers.append(mixer)
+            m.d.comb += [
+                mixer.key.payload.eq(self.key.payload),
+                mixer.key.valid.eq(self.key.valid),
+                mixer.take.eq(self.step & self.restart & ~self.keep),
+            ]
+        # They all run in step.
+        m.d.comb += [self.key.ready.eq(mixers[0].key.ready), self.seeded.eq(mixers[0].full)]
         step, load = register(
             m, Cat(self.step, self.restart), "control", cycles=self.latency - LeapLfsr.latency
         )
-        words, state = [], mixer.state
-        for index, bank in enumerate(self.source.banks):
+        words, state = [], Cat(mixer.state for mixer in mixers)
+        for index, bank in enumerate(source.banks):
             m.submodules[f"lfsr{index}"] = lfsr = LeapLfsr(bank)
             m.d.comb += [lfsr.step.eq(step), lfsr.load.eq(load), lfsr.state.eq(state)]
             words.append(lfsr.words)

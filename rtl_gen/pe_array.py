@@ -89,9 +89,9 @@ class PeArray(Block):
             }
         )
 
-    def elaborate(self, platform: object) -> Module:
-        m = Module()
-        array, mapping = self.array, self.array.mapping
+    def _control(self, m: Module) -> tuple[Value, Value, Signal, Signal]:
+        """When sums start and are captured, the beat that leaves, and whether one does."""
+        array = self.array
         # Each is one cycle early, for the copy that takes it to the lanes.
         first = register(m, self.first, "clear", cycles=array.mac.latency)
         capture = register(m, self.last, "capture", cycles=array.mac.latency + 1, reset=True)
@@ -102,16 +102,20 @@ class PeArray(Block):
         m.d.sync += draining.eq(capture | draining & (beat != array.beats - 1))
         remaining = array.latency - array.mac.latency - 2
         m.d.comb += self.valid.eq(register(m, draining, "draining", cycles=remaining, reset=True))
+        return first, capture, beat, draining
 
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        array, mapping = self.array, self.array.mapping
+        first, capture, beat, _ = self._control(m)
         columns: list[list[Value]] = [[] for _ in range(mapping.drain)]
         for row in range(mapping.rows):
             held = list(self._row(m, row, first, capture))
-            offset = self._offset(m, row, first, capture)
+            x_sum = self._x_sum(m, row, first, capture)
+            x_sum = register(m, x_sum, f"row{row}_offset", cycles=array.tree_levels)
             for column, parts in enumerate(columns):
                 name = f"row{row}_column{column}"
-                picked = self._held(self._pick(m, held[column :: mapping.drain], beat, name))
-                parts.append(datapath(shape(array.mac.sum), f"{name}_sum"))
-                m.d.sync += parts[-1].eq(picked.sum - Mux(picked.offset, offset, picked.wraps))
+                parts.append(self._unpack(m, held[column :: mapping.drain], beat, x_sum, name))
         for column, parts in enumerate(columns):
             while len(parts) > 1:
                 parts = [
@@ -146,16 +150,24 @@ class PeArray(Block):
                     Const(has_offset, 1),
                 )
 
-    def _offset(self, m: Module, row: int, first: Value, capture: Value) -> Value:
-        """What making the low weights unsigned has added to their sums, timed for unpacking."""
+    def _unpack(self, m: Module, held: list[Value], beat: Value, x_sum: Value, name: str) -> Value:
+        """The true sum of `held[beat]`. Making a low weight unsigned added a multiple of x."""
+        mac, picked = self.array.mac, self._held(self._pick(m, held, beat, name))
+        offset, total = (
+            x_sum.shift_left(mac.weight.bits - 1),
+            datapath(shape(mac.sum), f"{name}_sum"),
+        )
+        m.d.sync += total.eq(picked.sum - Mux(picked.offset, offset, picked.wraps))
+        return total
+
+    def _x_sum(self, m: Module, row: int, first: Value, capture: Value) -> Value:
+        """The sum of a row's activations, in a shadow register."""
         mac = self.array.mac
         x = register(m, self.x[row], f"row{row}_x", cycles=mac.latency + 1)
         total = datapath(signed(mac.sum.bits - mac.weight.bits + 1), f"row{row}_x_sum")
         m.d.sync += total.eq(x + Mux(register(m, first, f"row{row}_clear"), 0, total))
         keep = register(m, capture, f"row{row}_capture")
-        held = hold(m, keep, total, total.shape(), f"row{row}_x_held")
-        late = register(m, held, f"row{row}_offset", cycles=self.array.tree_levels)
-        return late.shift_left(mac.weight.bits - 1)
+        return hold(m, keep, total, total.shape(), f"row{row}_x_held")
 
     def _pick(self, m: Module, values: list[Value], beat: Value, name: str) -> Value:
         """`values[beat]`, through registered four-way multiplexers: one LUT for three bits."""

@@ -9,7 +9,7 @@ from ..golden import InputError, Mapping, Model
 from ..golden.aliases import Ints
 from ..golden.errors import require_range
 from ..golden.network import MAX_SAMPLES
-from .area import core_area, spare_dsps, system_area, vivado_ramb36
+from .area import core_area, system_area, vivado_ramb36
 from .design import CoreDesign
 from .refusal import refusal
 from .resources import Part, Resources
@@ -77,10 +77,11 @@ def _front(
     require_range("samples", samples, 1, MAX_SAMPLES)
     limit = Resources(*map(min, astuple(part.budget), astuple(goal.get("budget") or part.budget)))
     specs = [layer.spec for layer in model.network.layers]
-    ladder = Search(specs, model.activity, samples, sampling).ladder(spare_dsps(limit))
+    search = Search(specs, model.activity, samples, sampling, model.network.regression)
+    ladder = search.ladder(int(limit.dsps))
     luts = {k: area.luts for k in ladder if not (area := system_area(k)).beyond(limit)}
     if not luts:
-        raise InputError(refusal(specs, part, limit, others, sampling))
+        raise InputError(refusal(model.network, part, limit, others, sampling))
     fitting = [design for design in luts if vivado_ramb36(design) <= limit.ramb36] or luts
     front: list[tuple[CoreDesign, float]] = []
     for design in sorted(fitting, key=lambda design: (ladder[design], luts[design])):

@@ -3,12 +3,13 @@
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from ..golden import LayerSpec
+from ..golden import LayerSpec, Network
 from ..golden.mapping import MAX_ROWS
-from .area import spare_dsps, system_area
+from .area import system_area
 from .resources import Part, Resources
 from .search import Search
 
@@ -19,13 +20,9 @@ def _strain(needed: Resources, budget: Resources) -> float:
     return max(need / max(budget.named()[name], 0.1) for name, need in needed.named().items())
 
 
-def _search(specs: Sequence[LayerSpec], sampling: str) -> Search:
-    return Search(specs, np.zeros((len(specs), 1, MAX_ROWS), int), 1, sampling)
-
-
 def _shortages(search: Search, budget: Resources) -> list[str]:
     """Of the design nearest to fitting, however slow it is."""
-    areas = map(system_area, search.smallest(spare_dsps(budget)))
+    areas = map(system_area, search.smallest(int(budget.dsps)))
     return min(areas, key=lambda area: _strain(area, budget)).beyond(budget)
 
 
@@ -41,9 +38,12 @@ def _narrowed(specs: Sequence[LayerSpec], percent: int) -> list[LayerSpec]:
 
 
 def refusal(
-    specs: Sequence[LayerSpec], part: Part, budget: Resources, others: Iterable[Part], sampling: str
+    network: Network, part: Part, budget: Resources, others: Iterable[Part], sampling: str
 ) -> str:
-    search = _search(specs, sampling)
+    specs = [layer.spec for layer in network.layers]
+    idle = np.zeros((len(specs), 1, MAX_ROWS), int)
+    search_of = partial(Search, activity=idle, samples=1, regression=network.regression)
+    search = search_of(specs, sampling=sampling)
     if not (short := _shortages(search, part.budget)):
         needs = " and ".join(_shortages(search, budget))
         return f"no design is within the budget: the smallest needs {needs}"
@@ -52,11 +52,12 @@ def refusal(
         remedies.append(f"It would fit the {larger.name}.")
 
     def too_large(percent: int) -> bool:
-        return bool(_shortages(_search(_narrowed(specs, percent), "weights"), part.budget))
+        narrower = search_of(_narrowed(specs, percent), sampling=sampling)
+        return bool(_shortages(narrower, part.budget))
 
     if any(not spec.conv for spec in specs[:-1]):
         percent = bisect_left(range(1, 100), True, key=too_large)
-        if percent >= _LEAST_PERCENT and sampling != "shared":
+        if percent >= _LEAST_PERCENT:
             sizes = (str(k.outputs) for k in _narrowed(specs, percent)[:-1] if not k.conv)
             remedies.append(f"Hidden sizes of {','.join(sizes)} would fit the {part.name}.")
     advice = " ".join(remedies) or "It needs fewer inputs or narrower formats."

@@ -9,9 +9,10 @@ import numpy as np
 
 from ..golden import InputError, LayerSpec
 from ..golden.aliases import Floats, Ints
+from ..golden.lfsr import MAX_MIXERS
 from ..golden.moments import MomentFormat
 from ..golden.network import front_of
-from .area import layer_area, padded_layer_ramb36
+from .area import ends_area, layer_area, padded_layer_ramb36
 from .design import CoreDesign
 from .kinds import KINDS
 from .stage import Stage
@@ -43,13 +44,23 @@ def sharings(specs: Sequence[LayerSpec], sampling: str) -> list[bool]:
     return [True] if sampling == "shared" else [False, True][: 1 + moments.equivalent]
 
 
+def _seedings(layer: Stage, activity: Ints) -> Iterator[Stage]:
+    """`layer`, and then with ever quicker seeding, for as long as that holds any pass back."""
+    yield layer
+    for mixers in [1] if layer.mapping.shared else range(1, MAX_MIXERS + 1):
+        if not 0 < layer.pass_cycles(activity).min() <= layer.seeding:
+            return
+        quicker = replace(layer, mapping=layer.mapping, eager=True)
+        if quicker.seeding < layer.seeding:
+            yield (layer := quicker)
+
+
 class _Options:
     """One layer's designs, with what each costs and how fast it runs by itself."""
 
     def __init__(self, designs: list[Stage], activity: Ints, samples: int) -> None:
         typical = activity[:_TYPICAL_INPUTS]
-        bound = (k for k in designs if 0 < k.pass_cycles(typical).min() <= k.seeding)
-        self.designs = designs = designs + [replace(design, eager=True) for design in bound]
+        self.designs = designs = [k for design in designs for k in _seedings(design, typical)]
         self.paces = np.array([design.pace(activity, samples) for design in designs])
         self.cycles = self.paces.mean(axis=1)
         first = designs[0]
@@ -87,9 +98,14 @@ class Search:
     """For `specs`, with the `activity` of `Network.activity` and predictions of `samples`."""
 
     def __init__(
-        self, specs: Sequence[LayerSpec], activity: Ints, samples: int, sampling: str
+        self,
+        specs: Sequence[LayerSpec],
+        activity: Ints,
+        samples: int,
+        sampling: str,
+        regression: bool,
     ) -> None:
-        front, self._samples = front_of(specs), samples
+        front, self._samples, self._regression = front_of(specs), samples, regression
         every = [
             [k for kind in KINDS for k in kind.choices(index, spec, front, index == len(specs) - 1)]
             for index, spec in enumerate(specs)
@@ -106,7 +122,7 @@ class Search:
         ]
 
     def ladder(self, dsps: int) -> dict[CoreDesign, float]:
-        """Designs with up to `dsps` DSPs in their layers, and each one's cycles a pass."""
+        """Designs with up to `dsps` DSPs, and each one's cycles a pass."""
         found: dict[CoreDesign, float] = {}
         for chain in self._chains:
             fastest = max(each.cycles.min() for each in chain)
@@ -147,5 +163,7 @@ class Search:
         cycles, widths = self._samples * paces.mean(axis=1).max(), first.port_widths
         width = next((k for k in widths if first.spec.takes / k + 1 < cycles), widths[-1])
         fed = zip(layers, [width, *(layer.mapping.drain for layer in layers)], strict=False)
-        design = CoreDesign(_with_dsps([replace(k, width=taken) for k, taken in fed], dsps))
+        stages = tuple(replace(layer, width=taken) for layer, taken in fed)
+        design = CoreDesign(stages, regression=self._regression)
+        design = replace(design, layers=_with_dsps(stages, dsps - int(ends_area(design).dsps)))
         return design, mean_pace(design, paces, self._samples)

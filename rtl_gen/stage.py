@@ -118,10 +118,14 @@ class Stage(ABC):
         return self.spec.sum
 
     @property
+    def sums_a_cycle(self) -> int:
+        return self.mapping.drain
+
+    @property
     def memories(self) -> dict[int, MemoryLayout]:
         """By their numbers on the load bus, in the order of `golden.memories.layer_images`."""
         where = self.index, self.spec, self.mapping
-        weights = [weight_layout(*where, row) for row in range(self.mapping.rows)]
+        weights = [weight_layout(*where, row) for row in range(self.mapping.weight_rows)]
         return self._numbered([*weights, bias_layout(*where), scale_layout(self.index, self.spec)])
 
     def _numbered(self, layouts: list[MemoryLayout]) -> dict[int, MemoryLayout]:

@@ -87,7 +87,7 @@ def design_for(model, width=None, dsp_share=0.5, eager=False):
         design = stage_for(i, layer.spec, layer.mapping, taken, front=model.network.front)
         design = replace(design, eager=eager and layer.spec.weight.bayesian)
         layers.append(replace(design, dsps=round(design.dsp_steps[-1] * dsp_share)))
-    return CoreDesign(tuple(layers))
+    return CoreDesign(tuple(layers), regression=model.network.regression)
 
 
 def project_for(model, folder, **options):

@@ -134,7 +134,7 @@ async def check(
                 stopped.pause, stopped = False, None
         await RisingEdge(dut.clk)
         if read(dut.sums_valid):
-            sums += unpack(read(dut.sums), design.sum, drain)
+            sums += unpack(read(dut.sums), design.sum, design.sums_a_cycle)
         if sink.count() >= passes * beats_out and (not key_sink or key_sink.count() >= passes):
             break
     else:
@@ -142,7 +142,7 @@ async def check(
     await ClockCycles(dut.clk, 2 * design.drain_latency)
 
     expected = layer.sums(x, keys, design.index, of)
-    padded = layer.mapping.beats(spec) * drain
+    padded = spec.outputs + -spec.outputs % design.sums_a_cycle
     real = [total for i, total in enumerate(sums) if i % padded < spec.outputs]
     compare(real, expected, ("pass", "output"), "sum of ")
     words = sink.read_nowait()
