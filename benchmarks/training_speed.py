@@ -36,7 +36,7 @@ from bayesrtl.golden import Prediction
 from bayesrtl.training import Training, fit, fit_preprocessing, load_dataset, load_recipe
 from bayesrtl.training.randomness import batches
 from bayesrtl.training.scaling import normalized
-from bayesrtl.training.trainer import one_cycle
+from bayesrtl.training.adam import one_cycle
 
 SIZES = (784, 200, 200, 10)
 PRIOR_SIGMA = 0.1

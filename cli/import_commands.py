@@ -22,7 +22,11 @@ Activation = Annotated[
     str | None, Option(metavar="relu", help="What stands between each two layers of a state dict.")
 ]
 Layers = Annotated[
-    str | None, Option(metavar="fc1,bn1,relu,fc2", help="Or every step of a state dict, in order.")
+    str | None,
+    Option(
+        metavar="fc1,bn1,relu,fc2",
+        help="Or every step in order: conv1:padding=2,relu,maxpool:2,...",
+    ),
 ]
 NoBias = Annotated[
     str | None, Option(metavar="NAMES", help="blitz layers made with bias=False, or none.")

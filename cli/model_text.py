@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from ..golden import Columns, Model, Targets
+from ..golden import Columns, LayerSpec, Model, Targets
+from ..golden.geometry import Pair
 from ..training.heads import choice
 from ..training.spelling import listed
 from .layout import table
@@ -36,7 +37,7 @@ def summary(model: Model) -> str:
         (
             [
                 i,
-                f"{s.inputs}x{s.outputs}",
+                _size(s),
                 s.x.bits,
                 s.weight.mu_bits,
                 s.weight.sigma_bits,
@@ -49,6 +50,17 @@ def summary(model: Model) -> str:
     about = "\n".join(f"  {line}" for line in [*lines, choice.describe(model)] if line)
     quality = _regression_quality(model, model.targets) if model.targets else _class_quality(model)
     return "\n\n".join(filter(None, [about, layers, quality]))
+
+
+def _size(spec: LayerSpec) -> str:
+    if not (conv := spec.conv):
+        return f"{spec.inputs}x{spec.outputs}"
+
+    def sides(pair: Pair) -> str:
+        return "x".join(map(str, pair if conv.size[0] > 1 else pair[1:]))
+
+    kernel, size = sides(conv.window.kernel), sides(conv.pooled)
+    return f"{spec.channels} to {spec.outputs} channels, kernel {kernel}, map {size}"
 
 
 def _columns(columns: Columns) -> list[str]:

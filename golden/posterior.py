@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import prod
 
 import numpy as np
 
@@ -35,11 +36,26 @@ class FloatLayer:
             raise InputError("a float layer holds NaN or infinite values")
 
     @property
+    def bayesian(self) -> bool:
+        return bool(self.sigma.any() or self.bias_sigma.any())
+
+    @property
+    def takes(self) -> int:
+        """Values in the layer's whole input."""
+        conv = self.conv
+        return len(self.mu) // conv.window.area * prod(conv.size) if conv else len(self.mu)
+
+    @property
+    def positions(self) -> int:
+        """How often one pass uses each weight."""
+        return self.conv.positions if self.conv else 1
+
+    @property
     def draws(self) -> int:
         """Gaussian draws in one pass."""
         if not self.conv:
             return len(self.bias_mu)
-        return self.mu.size + len(self.bias_mu) if self.sigma.any() or self.bias_sigma.any() else 0
+        return self.mu.size + len(self.bias_mu) if self.bayesian else 0
 
     def sample(self, x: Floats, eps: Floats) -> Floats:
         """Outputs `[input, sample, output]`. An axis of one sample in `x` serves them all.

@@ -11,6 +11,11 @@ from .errors import InputError
 from .formats import IntFormat
 
 
+def _sides(shape: tuple[int, ...]) -> list[int]:
+    """An axis of one, such as a grey image's channel, does not change the values' order."""
+    return [side for side in shape if side != 1]
+
+
 @dataclass(frozen=True, eq=False)
 class Preprocessing:
     """The float network takes `(raw - offset) / scale`. The core takes that in units of `step`."""
@@ -22,6 +27,11 @@ class Preprocessing:
     step: float
     trusted: Floats | None = None
     """`[2, input]`: the least and the greatest raw value that is not far from the training rows."""
+    channels_first: bool = False
+    """Whether a raw input starts with its channels, as torch's do. The networks take them last.
+
+    `offset`, `scale`, `trusted` and a flat raw row are always in the raw input's own order.
+    """
 
     def __post_init__(self) -> None:
         if not self.offset.shape == self.scale.shape == (prod(self.shape),):
@@ -37,7 +47,7 @@ class Preprocessing:
         x = np.asarray(raw)
         if x.dtype.kind not in "biuf":
             raise InputError(f"inputs must be numbers, not {x.dtype}")
-        if x.shape[1:] not in (self.shape, self.offset.shape):
+        if x.ndim < 2 or _sides(x.shape[1:]) not in map(_sides, (self.shape, self.offset.shape)):
             raise InputError(
                 f"the model takes inputs of shape {self.shape}, one a row, "
                 f"but this array has shape {x.shape}"
@@ -49,7 +59,15 @@ class Preprocessing:
         return x
 
     def normalize(self, raw: ArrayLike) -> Floats:
-        return np.asarray((self.rows(raw).astype(np.float64) - self.offset) / self.scale)
+        """Flat rows, as the float network takes them."""
+        return self.arranged((self.rows(raw).astype(np.float64) - self.offset) / self.scale)
+
+    def arranged(self, rows: np.ndarray) -> np.ndarray:
+        """Flat rows in the raw order, put in the networks'."""
+        if not self.channels_first:
+            return rows
+        planes = rows.reshape(len(rows), self.shape[0], prod(self.shape[1:]))
+        return planes.swapaxes(1, 2).reshape(rows.shape)
 
     def quantize(self, raw: ArrayLike, fmt: IntFormat) -> Ints:
         """Round half up, and saturate."""

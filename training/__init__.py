@@ -8,9 +8,12 @@ from typing import TYPE_CHECKING
 from ..golden.lazy import lazy_names
 
 if TYPE_CHECKING:
+    from .architecture import ConvLayer as ConvLayer
     from .arrays import read_inputs as read_inputs
     from .budget import DEFAULT_MEMORY_BITS as DEFAULT_MEMORY_BITS
     from .cifar import read_cifar10 as read_cifar10
+    from .conv_layers import BayesConv1d as BayesConv1d
+    from .conv_layers import BayesConv2d as BayesConv2d
     from .datasets import Dataset as Dataset
     from .datasets import Split as Split
     from .datasets import load_dataset as load_dataset
@@ -50,9 +53,11 @@ if TYPE_CHECKING:
 __all__, __getattr__, __dir__ = lazy_names(
     __name__,
     {
+        "architecture": "ConvLayer",
         "arrays": "read_inputs",
         "budget": "DEFAULT_MEMORY_BITS",
         "cifar": "read_cifar10",
+        "conv_layers": "BayesConv1d BayesConv2d",
         "datasets": "Dataset Split load_dataset",
         "encoder": "DEFAULT_ENCODER embed open_encoder",
         "estimators": "BayesClassifier BayesRegressor",

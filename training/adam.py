@@ -6,6 +6,13 @@ import torch
 from torch import Tensor
 from torch.optim.adam import adam
 
+_WARM_UP = 0.1
+
+
+def one_cycle(step: int, steps: int) -> float:
+    """The share of the peak learning rate: a short rise, then a straight fall to zero."""
+    return min((step + 1) / (_WARM_UP * steps), (steps - step) / ((1 - _WARM_UP) * steps), 1.0)
+
 
 class Adam:
     def __init__(

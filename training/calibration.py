@@ -87,7 +87,7 @@ def calibrate_weights(
     mu, sigma = Histogram(layer.mu, energy[:, None]), Histogram(layer.sigma, energy[:, None])
     best: tuple[float, WeightFormat, float] | None = None
     for fmt in weight_formats(fixed, mu_bits, sigma_bits):
-        lsbs = step_candidates(max(mu.peak, sigma.peak)) / (1 << fmt.mu_shift)
+        lsbs = step_candidates(max(mu.peak, sigma.peak * fmt.bayesian)) / (1 << fmt.mu_shift)
         errors = mu.uniform_error(lsbs * (1 << fmt.mu_shift), fmt.mu)
         errors += sigma.level_error(lsbs, fmt.sigma_levels)
         # A wider sampled weight costs logic in every lane, so it has to earn it.

@@ -19,6 +19,7 @@ from .spelling import listed, unify
 from .splits import Dataset, Split, hold_out
 from .tables.cells import as_text
 from .tables.loading import labelled_dataset, table_dataset
+from .vibration import make_vibration
 
 __all__ = ["Dataset", "Split", "dataset_of", "load_dataset"]
 
@@ -100,6 +101,7 @@ def _image_dataset(folder: Path, recipe: Recipe, progress: Progress) -> Dataset:
     files, labels = labelled_files(folder)
     unify(labels, keep_case=recipe.data.keep_case)  # refuses a beside A
     shape = choose_shape(files)
+    shape = *(recipe.data.image_size or shape[:2]), *shape[2:]
     dataset = _from_arrays(recipe, read_images(files, shape, progress), np.array(labels))
     colours = "in colour" if shape[2:] else "grey"
     notes = [f"Images are taken as {shape[1]} by {shape[0]} pixels, {colours}."]
@@ -120,6 +122,8 @@ def _array_dataset(
         arrays = read_mnist(None if data is None else folder)
     elif source.name == "cifar10":
         arrays = _read_cifar10(data)
+    elif source.name == "vibration":
+        arrays = make_vibration()
     else:
         arrays = _read_digits()
     x, y, x_test, y_test = arrays["x"], arrays["y"], arrays.get("x_test"), arrays.get("y_test")

@@ -10,10 +10,9 @@ import torch
 from torch import Tensor
 
 from ..golden.aliases import Progress
-from .adam import Adam
+from .adam import Adam, one_cycle
 from .randomness import NormalPool, batches
 from .task import Task
-from .trainer import one_cycle
 from .twin import QuantizedTwin, Twin, sample_logits
 
 _BATCH = 128
@@ -33,11 +32,11 @@ def fine_tune(
 ) -> None:
     """Train `layers` in place, on the rows `x`."""
     means = Adam(p for layer in layers for p in (layer.mu, layer.bias_mu))
-    sigmas = Adam(layer.log_sigma for layer in layers)
+    sigmas = Adam(layer.log_sigma for layer in layers if layer.spec.weight.bayesian)
     normal = NormalPool(generator)
     for step, batch in zip(range(steps), batches(len(x), _BATCH, generator), strict=False):
         rows = x.index_select(0, batch)
-        noise = [normal(len(batch), layer.spec.outputs) for layer in layers]
+        noise = [normal(*layer.noise_shape(len(batch))) for layer in layers]
         with torch.enable_grad():
             loss = task.divergence(
                 sample_logits(teacher, rows, noise), sample_logits(layers, rows, noise)

@@ -7,11 +7,11 @@ from torch import nn
 
 from ..golden import Preprocessing, Regression, Targets
 from ..golden.aliases import Floats, Progress
+from .defaults import layout_of
 from .intervals import as_predictions, calibrate_noise, held_outputs
-from .layers import dense_layers
 from .recipe import Recipe
-from .scaling import fit_preprocessing, fit_targets, normalized
-from .selection import Fitter, Fold, Search, log_losses, squared_errors
+from .scaling import fit_scaling, fit_targets, normalized
+from .selection import Fitter, Fold, Search, Trained, log_losses, squared_errors
 from .splits import Dataset, hold_out
 
 _ENOUGH_HELD_ROWS = 500  # their 95% quantile gives the coverage to about one point
@@ -27,18 +27,23 @@ _FOR_QUANTITIES = Search(squared_errors, (0.03, 0.1, 0.3, 1.0, 3.0), rival=1.0, 
 class Fitted:
     """A float network, and what `quantize` needs with it."""
 
-    network: nn.Sequential
+    trained: Trained
     dataset: Dataset
     preprocessing: Preprocessing
     targets: Targets | None = None
     quality: dict[str, dict[str, float]] = field(default_factory=dict)
 
+    @property
+    def network(self) -> nn.Sequential:
+        return self.trained.network
+
 
 def fit_classifier(recipe: Recipe, dataset: Dataset, progress: Progress) -> Fitted:
     """A few validation rows would choose the KL weight by luck, so folds of the others join in."""
     train, held = dataset.train, dataset.validation
-    scaling, fitter = fit_preprocessing(train.x), Fitter(recipe, progress)
-    x = normalized(scaling, train.x).reshape(train.x.shape)
+    layout = layout_of(recipe, dataset)
+    scaling = fit_scaling(train.x, layout)
+    x, fitter = normalized(scaling, train.x), Fitter(recipe, layout or scaling.shape, progress)
     folds = [Fold(x, train.y, normalized(scaling, held.x), held.y)]
     more = 0 if fitter.settled_weight(x) else min(_ENOUGH_TO_SELECT // len(held.y), _MORE_FOLDS)
     for number in range(more):
@@ -61,12 +66,14 @@ def fit_regression(recipe: Recipe, dataset: Dataset, progress: Progress) -> Fitt
     if cross_validate:
         train = dataset.pooled()
         dataset = replace(dataset, train=train, validation=train)
-    scaling = fit_preprocessing(train.x, keep_zeros=False)
+    layout = layout_of(recipe, dataset)
+    scaling = fit_scaling(train.x, layout, keep_zeros=False)
     targets = fit_targets(dataset.targets, truth)
-    x, y = normalized(scaling, train.x).reshape(train.x.shape), targets.standardize(train.y)
+    x, y = normalized(scaling, train.x), targets.standardize(train.y)
     if known := recipe.data.noise_std:
         targets = replace(targets, noise_std=targets.noise_std + known)
-    fitter = Fitter(recipe, progress, targets.noise_std / targets.scale if known else None)
+    noise_std = targets.noise_std / targets.scale if known else None
+    fitter = Fitter(recipe, layout or scaling.shape, progress, noise_std)
     if not cross_validate:
         fold = Fold(x, y, normalized(scaling, held.x), targets.standardize(held.y))
         _, (network,) = fitter.select([fold], _FOR_QUANTITIES)
@@ -81,7 +88,7 @@ def fit_regression(recipe: Recipe, dataset: Dataset, progress: Progress) -> Fitt
     kl_weight, networks = fitter.select(folds[:count], _FOR_QUANTITIES)
     networks += [fitter(fold.x, fold.y, kl_weight) for fold in folds[len(networks) :]]
     outputs = np.concatenate(
-        [held_outputs(dense_layers(n), f.held_x) for n, f in zip(networks, folds, strict=True)]
+        [held_outputs(n.twins, f.held_x) for n, f in zip(networks, folds, strict=True)]
     )
     truth = np.concatenate([truth[mask] for mask in masks])
     if not known:
@@ -91,7 +98,7 @@ def fit_regression(recipe: Recipe, dataset: Dataset, progress: Progress) -> Fitt
 
 
 def _fold(x: Floats, y: np.ndarray, held: np.ndarray) -> Fold:
-    return Fold(x[~held], y[~held], x[held].reshape(-1, x[0].size), y[held])
+    return Fold(x[~held], y[~held], x[held], y[held])
 
 
 def _held_out_quality(targets: Targets, outputs: Floats, truth: Floats) -> dict[str, float]:

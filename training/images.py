@@ -22,6 +22,7 @@ _FORMATS = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "WEBP", "PPM")
 _SUFFIXES = {".png", ".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".pgm", ".ppm"}
 _SPLITS = {"train", "training", "test", "testing", "val", "valid", "validation"}
 _SAMPLE = 200
+_CHANNELS = {1, 3}
 
 
 def is_images(path: Path) -> bool:
@@ -103,13 +104,16 @@ def choose_shape(files: Sequence[Path]) -> tuple[int, ...]:
 def read_images(
     files: Sequence[Path], shape: tuple[int, ...], progress: Progress = no_progress
 ) -> np.ndarray:
-    """Bytes `[image, *shape]`."""
-    if len(shape) < 2 or shape[2:] not in ((), (3,)):
+    """Bytes `[image, *shape]`. The channels may be first or last in `shape`."""
+    planes = len(shape) == 3 and shape[0] in _CHANNELS and shape[2] not in _CHANNELS
+    last = (*shape[1:], shape[0]) if planes else shape
+    if len(last) not in (2, 3) or not set(last[2:]) <= _CHANNELS:
         raise InputError(f"the model takes inputs of shape {shape}, which are not images")
     require_size(files[0].parent, len(files) * int(np.prod(shape)))
-    images, size = np.empty((len(files), *shape), np.uint8), (shape[1], shape[0])
+    images, size = np.empty((len(files), *shape), np.uint8), (last[1], last[0])
     for index, file in enumerate(files):
-        image = _open(file, size).convert("RGB" if shape[2:] else "L")
-        images[index] = np.asarray(image.resize(size))
+        image = _open(file, size).convert("RGB" if last[2:] == (3,) else "L")
+        pixels = np.asarray(image.resize(size)).reshape(last)
+        images[index] = np.moveaxis(pixels, 2, 0) if planes else pixels
         progress("Reading", index + 1, len(files))
     return images

@@ -2,17 +2,63 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
-from math import log
+from math import log, prod
 
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import linear
 
 from ..golden import FloatLayer, InputError
-from .priors import GaussianPrior, Prior
+from .priors import Prior, default_prior
 
 
-class BayesLinear(nn.Module):
+class BayesLayer(nn.Module):
+    """Independent Gaussian weights of `shape`, whose first axis is the outputs, and biases."""
+
+    def __init__(
+        self,
+        shape: tuple[int, ...],
+        prior: Prior | None,
+        initial_sigma: float,
+        generator: torch.Generator | None,
+    ) -> None:
+        super().__init__()
+        outputs, inputs = shape[0], prod(shape[1:])
+        self.prior = prior or default_prior(inputs)
+        log_sigma = log(initial_sigma * self.prior.sigma)
+        self.mu = nn.Parameter(torch.randn(shape, generator=generator) * inputs**-0.5)
+        self.log_sigma = nn.Parameter(torch.full(shape, log_sigma))
+        self.bias_mu = nn.Parameter(torch.zeros(outputs))
+        self.bias_log_sigma = nn.Parameter(torch.full((outputs,), log_sigma))
+
+    def kl(self) -> Tensor:
+        """The KL divergence from the prior, summed over weights and biases."""
+        weights = self.prior.kl(self.mu, self.log_sigma)
+        return weights + self.prior.kl(self.bias_mu, self.bias_log_sigma)
+
+
+class DenseDraws:
+    """A dense layer as a `Twin`: its outputs are independent, so each takes one draw."""
+
+    out_features: int
+
+    @property
+    def width(self) -> int:
+        return self.out_features
+
+    def moments(self, x: Tensor) -> tuple[Tensor, Tensor]:
+        """The mean and the standard deviation of the outputs, given `x`."""
+        raise NotImplementedError
+
+    def noise_shape(self, rows: int) -> tuple[int, ...]:
+        return rows, self.out_features
+
+    def draw(self, x: Tensor, eps: Tensor) -> Tensor:
+        mean, std = self.moments(x)
+        return mean + std * eps
+
+
+class BayesLinear(BayesLayer, DenseDraws):
     """A dense layer whose weights and biases are independent Gaussians.
 
     Every call samples, in training and in evaluation mode, as if each row had fresh weights:
@@ -31,33 +77,21 @@ class BayesLinear(nn.Module):
         initial_sigma: float = 0.2,
         generator: torch.Generator | None = None,
     ) -> None:
-        super().__init__()
         if min(in_features, out_features, initial_sigma) <= 0:
             raise InputError(
                 "in_features, out_features and initial_sigma must be positive, "
                 f"not {in_features}, {out_features} and {initial_sigma}"
             )
+        super().__init__((out_features, in_features), prior, initial_sigma, generator)
         self.in_features, self.out_features = in_features, out_features
-        self.prior = prior or GaussianPrior(2 * in_features**-0.5)
-        shape, log_sigma = (out_features, in_features), log(initial_sigma * self.prior.sigma)
-        self.mu = nn.Parameter(torch.randn(shape, generator=generator) * in_features**-0.5)
-        self.log_sigma = nn.Parameter(torch.full(shape, log_sigma))
-        self.bias_mu = nn.Parameter(torch.zeros(out_features))
-        self.bias_log_sigma = nn.Parameter(torch.full((out_features,), log_sigma))
 
     def moments(self, x: Tensor) -> tuple[Tensor, Tensor]:
-        """The mean and the standard deviation of the outputs, given `x`."""
         variance = linear(x.square(), (2 * self.log_sigma).exp(), (2 * self.bias_log_sigma).exp())
         return linear(x, self.mu, self.bias_mu), variance.sqrt()
 
     def forward(self, x: Tensor) -> Tensor:
         mean, std = self.moments(x)
         return mean + std * torch.randn_like(mean)
-
-    def kl(self) -> Tensor:
-        """The KL divergence from the prior, summed over weights and biases."""
-        weights = self.prior.kl(self.mu, self.log_sigma)
-        return weights + self.prior.kl(self.bias_mu, self.bias_log_sigma)
 
     def to_golden(self, *, relu: bool) -> FloatLayer:
         values = self.mu.T, self.log_sigma.exp().T, self.bias_mu, self.bias_log_sigma.exp()
@@ -70,24 +104,24 @@ class BayesLinear(nn.Module):
 
 def kl_divergence(module: nn.Module) -> Tensor:
     """The KL of all the Bayesian layers in `module`. Divide it by the number of examples."""
-    terms = [layer.kl() for layer in module.modules() if isinstance(layer, BayesLinear)]
+    terms = [layer.kl() for layer in module.modules() if isinstance(layer, BayesLayer)]
     if not terms:
-        raise InputError(f"this {type(module).__name__} holds no BayesLinear layer")
+        raise InputError(f"this {type(module).__name__} holds no BayesLinear or BayesConv layer")
     return torch.stack(terms).sum()
 
 
-def dense_layers(network: nn.Module) -> list[BayesLinear]:
-    """The layers of a `BayesLinear`, or of a `Sequential` of them with a ReLU between each two."""
+def is_dense_stack(network: nn.Module) -> bool:
+    """Whether it is a `BayesLinear`, or a `Sequential` of them with a ReLU between each two."""
     modules = list(network) if isinstance(network, nn.Sequential) else [network]
-    for index, module in enumerate(modules):
-        expected = nn.ReLU if index % 2 else BayesLinear
-        if not isinstance(module, expected):
-            raise InputError(
-                f"module {index} is a {type(module).__name__} where a {expected.__name__} must be: "
-                "only a Sequential of BayesLinear layers with a ReLU between each two is supported"
-            )
-    if len(modules) % 2 == 0:
-        raise InputError("the network must end in a BayesLinear layer, with no ReLU after it")
+    return [type(module) for module in modules] == [
+        *[BayesLinear, nn.ReLU] * (len(modules) // 2),
+        BayesLinear,
+    ]
+
+
+def dense_layers(network: nn.Module) -> list[BayesLinear]:
+    """The layers of a network that `is_dense_stack`."""
+    modules = network if isinstance(network, nn.Sequential) else [network]
     layers = [module for module in modules if isinstance(module, BayesLinear)]
     for index, (before, after) in enumerate(pairwise(layers)):
         if before.out_features != after.in_features:

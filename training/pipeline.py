@@ -8,7 +8,7 @@ from ..golden import InputError, Model
 from ..golden.aliases import Progress, no_progress
 from .budget import DEFAULT_MEMORY_BITS, require_fit
 from .datasets import Dataset, load_dataset
-from .defaults import with_sizes
+from .defaults import front_of, layout_of, with_sizes
 from .heads.choice import wants_head
 from .recipe import Recipe, load_recipe
 from .scaling import is_byte_image
@@ -44,11 +44,18 @@ def train_on(
 ) -> Model:
     """As `train`, for data that is already loaded."""
     recipe = with_sizes(recipe, dataset, memory_bits)
-    sizes = [dataset.inputs, *recipe.hidden, dataset.outputs]
-    require_fit(sizes, recipe.quantization.formats(len(sizes) - 1), memory_bits)
+    kernels, inputs = front_of(recipe, dataset)
+    formats = recipe.quantization.formats(recipe.layers, recipe.deterministic)
+    sizes = [inputs, *recipe.hidden, dataset.outputs]
+    require_fit(sizes, formats, memory_bits, [each.shape for each in kernels])
 
-    if recipe.training.jitter and not is_byte_image(dataset.train.x):
-        raise InputError("jitter needs uint8 images, whose pixels all share one scale")
+    if layout := layout_of(recipe, dataset):
+        dataset = replace(dataset, notes=(*dataset.notes, f"The convolutions take {layout}."))
+    for name in ("jitter", "flip"):
+        if getattr(recipe.training, name) and not (layout or is_byte_image(dataset.train.x)):
+            raise InputError(
+                f"{name} needs uint8 images, whose pixels all share one scale, or convolutions"
+            )
 
     if wants_head(recipe, dataset):
         from .heads.training import train_with_head
@@ -58,15 +65,15 @@ def train_on(
         )
     # torch takes seconds to import, which a refusal should not wait for.
     from .fitting import fit_classifier, fit_regression
-    from .quantization import quantize
+    from .quantization import quantize_posterior
     from .threads import one_thread
 
     with one_thread():
         fitted = (fit_classifier if dataset.classes else fit_regression)(recipe, dataset, progress)
-        model = quantize(
-            fitted.network,
+        model = quantize_posterior(
+            fitted.trained.posterior,
             fitted.dataset,
-            preprocessing=fitted.preprocessing,
+            fitted.preprocessing,
             targets=fitted.targets,
             settings=recipe.quantization,
             memory_bits=memory_bits,

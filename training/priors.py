@@ -87,3 +87,8 @@ class ScaleMixturePrior:
 
 
 Prior = GaussianPrior | ScaleMixturePrior
+
+
+def default_prior(inputs: int) -> GaussianPrior:
+    """For a neuron that sums so many inputs."""
+    return GaussianPrior(2 * inputs**-0.5)

@@ -1,6 +1,6 @@
 """A trained float network to a golden model, with its cost measured."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -8,27 +8,33 @@ import numpy as np
 import torch
 from torch import nn
 
-from ..golden import CheckError, InputError, Model, Preprocessing, Targets
+from ..golden import CheckError, FloatLayer, InputError, Model, Preprocessing, Targets
 from ..golden.aliases import Floats, Progress, no_progress
-from .budget import DEFAULT_MEMORY_BITS, require_fit
+from .budget import DEFAULT_MEMORY_BITS, require_layers_fit
 from .classification import ClassificationTask
 from .datasets import Dataset
 from .finetune import fine_tune
 from .intervals import calibrate_noise, held_outputs
 from .judge import Judge, blends
-from .layers import dense_layers
+from .maps import Layout
+from .modules import read_module
 from .quality import measure
 from .quantizer import Quantized, Quantizer, stretched
-from .recipe import Quantization
+from .recipe import LayerFormat, Quantization
 from .regression import RegressionTask
 from .scaling import extents, normalized, trusted_range
 from .search import FormatSearch
 from .task import Task
+from .twin import FloatTwin
 
 _CALIBRATION_ROWS = 4000
 _ACTIVITY_ROWS = 1000
 _MOST_ROWS = 100_000  # fine-tuning would hardly come back to a row of these
 _RMSE_TOLERANCE = 0.01
+# A row costs a convolution as much as hundreds cost a dense layer, and shows it as many windows.
+_CALIBRATION_VALUES, _FEWEST_ROWS = 1 << 23, 64
+_TUNING_MULTIPLIES = 200_000_000  # of one row of each step
+_CONVOLUTION_BITS = 5
 
 
 def quantize(
@@ -45,8 +51,8 @@ def quantize(
 ) -> Model:
     """Choose formats for `network`, fine-tune within them, and measure the result.
 
-    `network` is a `BayesLinear`, or a `Sequential` of them with a ReLU between each two, and is
-    left unchanged. It takes `dataset`'s rows as `preprocessing` scales them, or else as they are.
+    `network` is any module with a Bayesian layer that `import_model` can follow, and is left
+    unchanged. It takes `dataset`'s rows as `preprocessing` scales them, or else as they are.
     A regression's outputs are the targets as `targets` scales them, or else as they are; their
     noise is calibrated on the validation rows unless `targets` has one. `place` may remap the model
     before it is measured.
@@ -54,24 +60,57 @@ def quantize(
     Raises `InputError` if the network cannot fit `memory_bits`, and `CheckError`, naming a
     layer, if no formats that fit keep its accuracy and its uncertainty.
     """
-    settings = settings or Quantization()
-    layers = dense_layers(network)
-    sizes = [layers[0].in_features, *(layer.out_features for layer in layers)]
-    if (sizes[0], sizes[-1]) != (dataset.inputs, dataset.outputs):
+    preprocessing = preprocessing or Preprocessing(
+        dataset.train.x.shape[1:], np.zeros(dataset.inputs), np.ones(dataset.inputs), step=1.0
+    )
+    posterior, preprocessing = read_module(network, preprocessing, dataset.train.x)
+    return quantize_posterior(
+        posterior,
+        dataset,
+        preprocessing,
+        targets=targets,
+        settings=settings or Quantization(),
+        memory_bits=memory_bits,
+        seed=seed,
+        place=place,
+        progress=progress,
+    )
+
+
+def formats_for(posterior: Sequence[FloatLayer], settings: Quantization) -> tuple[LayerFormat, ...]:
+    deterministic = [index for index, layer in enumerate(posterior) if not layer.bayesian]
+    return settings.formats(len(posterior), deterministic)
+
+
+def quantize_posterior(
+    posterior: Sequence[FloatLayer],
+    dataset: Dataset,
+    preprocessing: Preprocessing,
+    *,
+    targets: Targets | None = None,
+    settings: Quantization,
+    memory_bits: int,
+    seed: int,
+    place: Callable[[Model], Model] | None,
+    progress: Progress,
+) -> Model:
+    """As `quantize`, for layers that take what `preprocessing` gives."""
+    posterior = tuple(posterior)
+    sizes = posterior[0].takes, len(posterior[-1].bias_mu)
+    if sizes != (dataset.inputs, dataset.outputs):
         raise InputError(
-            f"the network has {sizes[0]} inputs and {sizes[-1]} outputs, "
+            f"the network has {sizes[0]} inputs and {sizes[1]} outputs, "
             f"but the data has {dataset.inputs} values a row and {dataset.outputs} "
             + ("classes" if dataset.classes else "targets")
         )
     if targets and len(targets.names) != len(dataset.targets):
         raise InputError(f"the data has {len(dataset.targets)} targets, not {len(targets.names)}")
-    formats = settings.formats(len(layers))
-    require_fit(sizes, formats, memory_bits)
-    posterior = tuple(layer.to_golden(relu=layer is not layers[-1]) for layer in layers)
-    preprocessing = preprocessing or Preprocessing(
-        dataset.train.x.shape[1:], np.zeros(sizes[0]), np.ones(sizes[0]), step=1.0
-    )
-    usual = extents(dataset)
+    formats = formats_for(posterior, settings)
+    require_layers_fit(posterior, formats, memory_bits)
+    layout = Layout.of_input(posterior[0], preprocessing)
+    if layout:
+        settings = settings.with_defaults(least_bits=_CONVOLUTION_BITS)
+    usual = extents(dataset, layout)
     trusted = trusted_range(usual, preprocessing, regression=bool(dataset.targets))
     preprocessing = replace(preprocessing, trusted=trusted)
 
@@ -82,11 +121,13 @@ def quantize(
     # An outlier comes out flagged, so the formats spend no bits on it.
     x = _within(usual[:2], raw, preprocessing)
     held = _within(trusted, dataset.validation.x, preprocessing)
-    sample = torch.randperm(len(x), generator=generator)[:_CALIBRATION_ROWS]
+    rows, steps = _effort(posterior, len(x))
+    steps = steps if settings.steps is None else settings.steps
+    sample = torch.randperm(len(x), generator=generator)[:rows]
     task: Task = ClassificationTask()
     if dataset.targets:
         settings = settings.with_defaults(accuracy_tolerance=_RMSE_TOLERANCE)
-        outputs = held_outputs(layers, held.numpy())
+        outputs = held_outputs(list(map(FloatTwin, posterior)), held.numpy())
         zeros = np.zeros(dataset.outputs)
         targets = targets or Targets(dataset.targets, zeros, zeros + 1, zeros)
         if not targets.noise_std.any():
@@ -97,7 +138,8 @@ def quantize(
         raise InputError("the first layer's input must be signed: its values can be negative")
     signed |= bool(formats[0].signed)
     if task.headroom and len(sample) < len(x):  # the extremes set the formats' range
-        sample = torch.cat([sample, x.argmin(0), x.argmax(0)])
+        values = x.view(len(x), -1, layout.channels if layout else x.shape[1])
+        sample = torch.cat([sample, values.amin(1).argmin(0), values.amax(1).argmax(0)])
     quantizer_of = partial(
         Quantizer,
         posterior,
@@ -110,7 +152,6 @@ def quantize(
     floor = settings.negligible_std
     judge = Judge(quantizer.float_layers, held, dataset.validation.y, x, task, generator, floor)
     typical = raw[sample[:_ACTIVITY_ROWS].numpy()]
-    steps = int(np.clip(len(x) // 30, 200, 2000)) if settings.steps is None else settings.steps
     # Blends show fine-tuning where the float network is unsure, which its own rows hardly do.
     x = torch.cat([x, blends(x, max(_CALIBRATION_ROWS - len(x), len(x) // 4), generator)])
     if task.headroom:
@@ -145,6 +186,16 @@ def quantize(
         test = measure(model, dataset.test, task, progress).as_dict()
         model = replace(model, quality=model.quality | {"test": test})
     return model
+
+
+def _effort(posterior: Sequence[FloatLayer], rows: int) -> tuple[int, int]:
+    """The rows to calibrate on, and the steps to fine-tune for."""
+    most, steps = _CALIBRATION_ROWS, min(rows // 30, 2000)
+    if posterior[0].conv:
+        widest = max(max(k.takes, k.positions * len(k.bias_mu)) for k in posterior)
+        most = int(np.clip(_CALIBRATION_VALUES // widest, _FEWEST_ROWS, most))
+        steps = min(steps, _TUNING_MULTIPLIES // sum(k.positions * k.mu.size for k in posterior))
+    return most, max(steps, 200)
 
 
 def _within(ends: Floats, raw: np.ndarray, preprocessing: Preprocessing) -> torch.Tensor:

@@ -19,7 +19,7 @@ class NormalPool:
 
     def __call__(self, *shape: int) -> Tensor:
         size = prod(shape)
-        if len(self._pool) < 2 * size:
+        if len(self._pool) < max(2 * size, 1):
             self._pool = torch.randn(max(2 * size, 1 << 18), generator=self._generator)
         start = int(torch.randint(len(self._pool) - size, (), generator=self._generator))
         return self._pool[start : start + size].view(shape)
@@ -33,17 +33,26 @@ def batches(rows: int, size: int, generator: torch.Generator) -> Iterator[Tensor
 
 
 class Jitter:
-    """Images `[row, height, width]`, each moved by up to `reach` pixels whenever it is taken."""
+    """Images `[row, height, width]`, each moved by up to `reach` pixels whenever it is taken.
 
-    def __init__(self, images: Tensor, reach: int, generator: torch.Generator) -> None:
-        _, height, width = images.shape
-        padded = torch.nn.functional.pad(images, [reach] * 4)
-        self._windows = padded.unfold(1, height, 1).unfold(2, width, 1)
-        self._generator = generator
+    They may have channels last. One of a single row is a signal, which moves only along it.
+    """
+
+    def __init__(
+        self, images: Tensor, reach: int, generator: torch.Generator, *, flip: bool = False
+    ) -> None:
+        _, height, width = images.shape[:3]
+        maps = images.reshape(len(images), height, width, -1)
+        if reach:
+            maps = torch.nn.functional.pad(maps, [0, 0] + [reach] * (4 if height > 1 else 2))
+        self._windows = maps.unfold(1, height, 1).unfold(2, width, 1).movedim(3, 5)
+        self._generator, self._flip = generator, flip
 
     def __call__(self, batch: Tensor) -> Tensor:
         """Flat rows. What moves in at the edge is zero."""
-        down, across = torch.randint(
-            self._windows.shape[1], (2, len(batch)), generator=self._generator
-        )
-        return self._windows[batch, down, across].flatten(1)
+        _, downs, acrosses = self._windows.shape[:3]
+        down, across = torch.randint(acrosses, (2, len(batch)), generator=self._generator)
+        images = self._windows[batch, down % downs, across]
+        if self._flip:  # a batch is in random order
+            images[::2] = images[::2].flip(2)
+        return images.flatten(1)

@@ -1,6 +1,6 @@
 """Recipes: what to train on, and how. docs/recipes.md lists the keys."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -10,13 +10,18 @@ from pydantic import BaseModel, Discriminator, Field, Tag, field_validator, mode
 from ..golden import InputError, Probit, WeightFormat
 from ..golden.columns import Kind
 from ..golden.documents import Positive, Section, Whole, read_yaml, validate
+from ..golden.errors import require_range
 from ..golden.formats import MAX_ACTIVATION_BITS, MAX_LAYER_WIDTH, MAX_WEIGHT_BITS
 from ..golden.network import MAX_LAYERS
+from .architecture import ConvLayer
 from .heads.settings import HeadSettings
 from .labels import TaskName
+from .maps import ChannelAxis
 from .tables.sources import is_table
 
 _SHIPPED = Path(__file__).parent / "recipes"
+
+_Side = Annotated[Whole, Field(ge=1, le=512)]
 
 
 class IdxFiles(Section):
@@ -29,12 +34,16 @@ class IdxFiles(Section):
 class Data(Section):
     """One of `name`, `npz`, `idx`, `table` and `images`."""
 
-    name: Literal["cifar10", "digits", "mnist"] | None = None
+    name: Literal["cifar10", "digits", "mnist", "vibration"] | None = None
     npz: Path | None = None
     idx: IdxFiles | None = None
     table: Path | None = None
     images: Path | None = None
     """A folder with a folder for each class."""
+    image_size: tuple[_Side, _Side] | None = None
+    """The height and the width that a folder's images are brought to."""
+    channel_axis: ChannelAxis | None = None
+    """Of a row that convolutions take. Left out, it follows from the row's shape."""
     target: tuple[str, ...] = ()
     """The table's column to predict, or a regression's several."""
     columns: dict[str, Kind] = Field(default_factory=dict)
@@ -61,6 +70,8 @@ class Data(Section):
             raise ValueError("give exactly one of name, npz, idx, table and images")
         if not self.table and (self.target or self.columns):
             raise ValueError("only a table has a target and columns to name")
+        if self.image_size and not self.images:
+            raise ValueError("only a folder of images has an image_size")
         return self
 
 
@@ -103,6 +114,8 @@ class Training(Section):
     """The penalty on the sum of an example's hidden activations."""
     jitter: Annotated[Whole, Field(ge=0, le=8)] = 0
     """The most pixels by which a training image is moved, at random, along each axis."""
+    flip: bool = False
+    """Whether half of the training images are mirrored, left to right."""
 
 
 class LayerFormat(Section):
@@ -114,7 +127,8 @@ class LayerFormat(Section):
     """Of the layer's input."""
     sampled_bits: Annotated[Whole, Field(ge=2, le=MAX_WEIGHT_BITS)] = MAX_WEIGHT_BITS
     """The most that a sampled weight may have."""
-    coding: Literal["pow2", "linear"] = "pow2"
+    coding: Literal["pow2", "linear", "none"] = "pow2"
+    """A deterministic layer's is `none`, whatever is written here."""
     probit_in_bits: Whole = Probit.in_bits
     probit_out_bits: Whole = Probit.out_bits
     mu_shift: Annotated[Whole, Field(ge=0, le=16)] | None = None
@@ -124,6 +138,8 @@ class LayerFormat(Section):
 
     def weight(self, mu_bits: int, sigma_bits: int, ratio: int = 0) -> WeightFormat:
         """The format in which mu's step is `2**ratio` times sigma's unit, but for fixed shifts."""
+        if self.coding == "none":
+            return WeightFormat.deterministic(mu_bits)
         probit = Probit(self.probit_in_bits, self.probit_out_bits)
         mu_shift = max(ratio, 0) if self.mu_shift is None else self.mu_shift
         sigma_shift = max(-ratio, 0) if self.sigma_shift is None else self.sigma_shift
@@ -132,6 +148,9 @@ class LayerFormat(Section):
     def as_linear(self) -> Self:
         """With linear sigmas, if nothing of the format is fixed."""
         return self if self.model_fields_set else self.model_copy(update={"coding": "linear"})
+
+    def as_deterministic(self) -> Self:
+        return self.model_copy(update={"coding": "none", "sigma_bits": 0})
 
     @property
     def narrowest(self) -> WeightFormat:
@@ -162,7 +181,7 @@ class Quantization(Section):
     negligible_std: Positive = 0.01
     """`std_tolerance` is a share of at least this."""
 
-    def formats(self, layers: int) -> tuple[LayerFormat, ...]:
+    def formats(self, layers: int, deterministic: Collection[int] = ()) -> tuple[LayerFormat, ...]:
         if len(self.layers) not in (0, layers):
             raise InputError(
                 f"quantization.layers has {len(self.layers)} entries, "
@@ -170,18 +189,29 @@ class Quantization(Section):
             )
         if any(fixed.signed for fixed in self.layers[1:]):
             raise InputError("only the first layer's input can be signed: the others follow a ReLU")
-        return self.layers or (LayerFormat(),) * layers
+        formats = self.layers or (LayerFormat(),) * layers
+        for index, fixed in enumerate(formats):
+            if fixed.coding == "none" and index not in deterministic:
+                raise InputError(f"layer {index} is Bayesian, so its coding cannot be none")
+        return tuple(
+            fixed.as_deterministic() if index in deterministic else fixed
+            for index, fixed in enumerate(formats)
+        )
 
 
 class Recipe(Section):
     data: Data
     task: TaskName | None = None
     """Left out, it follows from the data."""
+    convolutions: tuple[ConvLayer, ...] = ()
+    """They come before the dense layers."""
     hidden: Annotated[
         tuple[Annotated[Whole, Field(ge=1, le=MAX_LAYER_WIDTH)], ...],
         Field(max_length=MAX_LAYERS - 1),
     ] = (64,)
     """Left out, `train` replaces it by sizes that suit the data and the part."""
+    deterministic: tuple[Whole, ...] = ()
+    """The layers that have no sigma, counted from 0."""
     encoder: Annotated[str, Field(min_length=1)] | None = None
     """What embeds a table's free text."""
     seed: Annotated[Whole, Field(ge=0, lt=1 << 32)] = 0
@@ -193,7 +223,10 @@ class Recipe(Section):
 
     @model_validator(mode="after")
     def _a_format_for_each_layer(self) -> Self:
-        self.quantization.formats(len(self.hidden) + 1)
+        require_layers(self.layers, self.deterministic)
+        self.quantization.formats(self.layers, self.deterministic)
+        if self.data.channel_axis and not self.convolutions:
+            raise ValueError("only convolutions have a use for data.channel_axis")
         return self
 
     @model_validator(mode="after")
@@ -203,9 +236,22 @@ class Recipe(Section):
         return self
 
     @property
+    def layers(self) -> int:
+        return len(self.convolutions) + len(self.hidden) + 1
+
+    @property
     def given_task(self) -> TaskName | None:
         """What the recipe says or implies."""
         return self.task or ("regress" if self.data.noise_std or self.data.targets else None)
+
+
+def require_layers(layers: int, deterministic: Collection[int]) -> None:
+    """Raise `InputError` unless a network can have so many layers, and these without sigmas."""
+    require_range("the number of layers", layers, 1, MAX_LAYERS)
+    for index in deterministic:
+        require_range("a deterministic layer's number", index, 0, layers - 1)
+    if len(set(deterministic)) == layers:
+        raise InputError("every layer is deterministic, and at least one must be Bayesian")
 
 
 def shipped_recipes() -> list[str]:

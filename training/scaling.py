@@ -1,21 +1,27 @@
 """Choosing how raw inputs and targets are scaled."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ..golden import Preprocessing, Targets
 from ..golden.aliases import Floats
+from .maps import ChannelAxis, Layout
 from .splits import Dataset
 
 _SPARSE_SHARE = 0.2
 _RARELY_SET = 0.1
 _LIMIT = 16.0  # far beyond any ordinary value, once scaled
+_ENOUGH_VALUES = 1 << 22
 
 
 def is_byte_image(x: np.ndarray) -> bool:
     return x.ndim > 2 and x.dtype == np.uint8
 
 
-def fit_preprocessing(x: np.ndarray, *, keep_zeros: bool = True) -> Preprocessing:
+def fit_preprocessing(
+    x: np.ndarray, *, keep_zeros: bool = True, channel_axis: ChannelAxis | None = None
+) -> Preprocessing:
     """Scaling for the raw training rows `x`. Quantization sets its `step`.
 
     * Byte images are divided by their largest value.
@@ -23,11 +29,13 @@ def fit_preprocessing(x: np.ndarray, *, keep_zeros: bool = True) -> Preprocessin
       column. Zeros stay zeros, which the hardware skips. `keep_zeros=False` gives that up.
     * Anything else is standardized, column by column; but columns of 0 and 1 keep their zeros.
 
-    A few outliers do not set a column's scale.
+    A few outliers do not set a column's scale. A convolution needs one scale for all the
+    positions of a channel: with a `channel_axis`, each channel counts as one column.
     """
-    rows = x.reshape(len(x), -1)
+    layout = Layout(x.shape[1:], channel_axis) if channel_axis else None
+    rows = _channels(x, layout) if layout else x.reshape(len(x), -1)
     if is_byte_image(x):
-        offset, scale = np.zeros(rows.shape[1]), np.full(rows.shape[1], float(rows.max()))
+        offset, scale = np.zeros(rows.shape[1]), np.full(rows.shape[1], float(x.max()))
     else:
         zeros = np.count_nonzero(rows == 0, axis=0)
         binary = zeros + np.count_nonzero(rows == 1, axis=0) == len(rows)
@@ -37,7 +45,22 @@ def fit_preprocessing(x: np.ndarray, *, keep_zeros: bool = True) -> Preprocessin
         fits = (_range if keep_zeros and (sparse or each) else _moments for each in binary)
         pairs = [fit(column.astype(np.float64)) for fit, column in zip(fits, rows.T, strict=True)]
         offset, scale = np.array(pairs).T
+    if layout:
+        offset, scale = layout.spread(offset), layout.spread(scale)
     return Preprocessing(x.shape[1:], offset, np.where(scale > 0, scale, 1.0), step=1.0)
+
+
+def fit_scaling(x: np.ndarray, layout: Layout | None, *, keep_zeros: bool = True) -> Preprocessing:
+    """`fit_preprocessing`, for convolutions that take the rows as `layout` says, or for none."""
+    if not layout:
+        return fit_preprocessing(x, keep_zeros=keep_zeros)
+    scaling = fit_preprocessing(x, keep_zeros=keep_zeros, channel_axis=layout.axis)
+    return replace(scaling, channels_first=layout.channels_first)
+
+
+def _channels(x: np.ndarray, layout: Layout) -> np.ndarray:
+    """`[value, channel]`, of enough rows to scale by."""
+    return layout.by_channel(x[:: -(-x.size // _ENOUGH_VALUES)])
 
 
 def fit_targets(names: tuple[str, ...], y: Floats) -> Targets:
@@ -57,12 +80,17 @@ def normalized(preprocessing: Preprocessing, x: np.ndarray) -> Floats:
     return rows
 
 
-def extents(dataset: Dataset) -> Floats:
+def extents(dataset: Dataset, layout: Layout | None = None) -> Floats:
     """`[3, input]`: the training rows' least and greatest value, and deviation, without outliers.
 
-    An image's pixels share one range, as do an embedding's values.
+    An image's pixels share one range, as do an embedding's values. With a `layout`, each channel
+    has one: a peak may come at any position.
     """
     x = dataset.train.x
+    if layout and not is_byte_image(x):
+        values = layout.by_channel(x).reshape(len(x), -1, layout.channels)
+        ends = np.concatenate([values.min(axis=1), values.max(axis=1)]).astype(np.float64)
+        return layout.spread(np.array([(*_extent(channel)[:2], 0) for channel in ends.T]).T)
     if x.ndim > 2:
         return np.repeat([[float(x.min())], [float(x.max())], [0]], dataset.inputs, axis=1)
     found = np.array([_extent(column.astype(np.float64)) for column in x.T]).T

@@ -195,6 +195,5 @@ class FormatSearch:
         return self._divergences[key]
 
     def _memory(self, widths: list[Widths]) -> int:
-        posterior = self._quantizer.posterior
-        sizes = [len(posterior[0].mu), *(len(layer.bias_mu) for layer in posterior)]
-        return memory_needed(sizes, [w.mu_bits + w.sigma_bits for w in widths])
+        shapes = [layer.mu.shape for layer in self._quantizer.posterior]
+        return memory_needed(shapes, [w.mu_bits + w.sigma_bits for w in widths])

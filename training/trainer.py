@@ -1,22 +1,26 @@
 """Variational training of the float network."""
 
-from itertools import pairwise
-from math import ceil
+from collections.abc import Callable, Collection, Sequence
+from functools import partial
+from itertools import islice, pairwise
+from math import ceil, inf
 
 import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from ..golden import InputError
 from ..golden.aliases import Floats, Progress, no_progress
-from .adam import Adam
+from .adam import Adam, one_cycle
+from .architecture import ConvLayer
+from .conv_trainer import build, train_module
 from .elbo import ElboGradients
 from .layers import BayesLinear, stack
 from .likelihoods import Likelihood, likelihood_of
 from .optimizer import MeanOptimizer
 from .priors import GaussianPrior, Prior, ScaleMixturePrior
 from .randomness import Jitter, NormalPool, batches
-from .recipe import ScaleMixture, Training
+from .recipe import ScaleMixture, Training, require_layers
 from .twin import seeded_logits
 
 _KL_WEIGHT = 0.1
@@ -24,12 +28,10 @@ _EPOCHS = 20
 _FEWEST_STEPS, _CLASS_STEPS, _REGRESSION_STEPS, _MOST_STEPS = 500, 2000, 1200, 20_000
 _SIGMA_EVERY = 8  # sigma moves slowly, and its gradient doubles a step's matrix products
 _SIGMA_RATE = 0.03
-_WARM_UP = 0.1
+_CHECKED_ROWS = 1000
 
-
-def one_cycle(step: int, steps: int) -> float:
-    """The share of the peak learning rate: a short rise, then a straight fall to zero."""
-    return min((step + 1) / (_WARM_UP * steps), (steps - step) / ((1 - _WARM_UP) * steps), 1.0)
+Taker = Callable[[Tensor], Tensor]
+"""Row numbers to a batch."""
 
 
 def fit(
@@ -37,6 +39,8 @@ def fit(
     y: np.ndarray,
     *,
     hidden: tuple[int, ...],
+    convolutions: Sequence[ConvLayer] = (),
+    deterministic: Collection[int] = (),
     settings: Training | None = None,
     noise_std: Floats | None = None,
     seed: int = 0,
@@ -46,51 +50,99 @@ def fit(
 
     `y` holds class numbers `[row]`, and every class from 0 to `y.max()` gets an output. Or it
     holds scaled float targets `[row, target]`, whose noise is learned unless `noise_std` gives it
-    for each. Raises `InputError` if training diverges.
+    for each. `convolutions` come first, and take `x` as torch does: `[row, channel, *sides]`.
+    Layers whose numbers are in `deterministic` have no sigma.
+
+    Raises `InputError` if training diverges.
     """
     settings = settings or Training()
     if x.ndim < 2 or not x.size or y.shape[:1] != x.shape[:1]:
         raise InputError(f"x and y must have the same rows, not shapes {x.shape} and {y.shape}")
+    require_layers(len(convolutions) + len(hidden) + 1, deterministic)
     likelihood, labels = likelihood_of(y, noise_std)
+    if convolutions or deterministic:
+        settings = _for_modules(settings, len(x))
     defaults = _for_regression if y.ndim > 1 else _for_classes
     settings, haste = defaults(settings, len(x), max((x[0].size, *hidden)))
-    if settings.jitter and x.ndim != 3:
-        raise InputError(f"jitter needs images of shape (height, width), not {x.shape[1:]}")
     generator = torch.Generator().manual_seed(seed)
     examples = torch.as_tensor(x, dtype=torch.float32)
-    rows = examples.flatten(1)
-    jitter = Jitter(examples, settings.jitter, generator) if settings.jitter else None
-    prior = _prior(settings.prior_sigma)
+    take = (_map_taker if convolutions else _row_taker)(examples, settings, generator)
+    prior, sizes = _prior(settings.prior_sigma), (*hidden, likelihood.outputs)
+
+    assert settings.batch_size and settings.epochs
+    size = min(settings.batch_size, len(x))
+    steps = ceil(settings.epochs * len(x) / size)
+    data = ((take(k), labels[k]) for k in islice(batches(len(x), size, generator), steps))
+    kl_scale = (settings.kl_weight or _KL_WEIGHT) / len(x)
+    checked = torch.arange(0, len(x), -(-len(x) // _CHECKED_ROWS))
+    if convolutions or deterministic:
+        with torch.random.fork_rng(devices=[]):  # modules draw from torch's own generator
+            torch.default_generator.manual_seed(seed)
+            sigma = settings.initial_sigma
+            network = build(x.shape[1:], convolutions, sizes, deterministic, prior, sigma)
+            train_module(network, data, likelihood, settings, steps, kl_scale, haste, progress)
+            with torch.no_grad():
+                loss = likelihood.loss(network(examples[checked]), labels[checked])
+        _require_converged(loss, likelihood, settings)
+        return network
+
     layers = [
         BayesLinear(i, o, prior=prior, initial_sigma=settings.initial_sigma, generator=generator)
-        for i, o in pairwise([rows.shape[1], *hidden, likelihood.outputs])
+        for i, o in pairwise([x[0].size, *sizes])
     ]
     gradients = ElboGradients(
         layers,
         likelihood,
-        kl_scale=(settings.kl_weight or _KL_WEIGHT) / len(x),
+        kl_scale=kl_scale,
         sparsity=settings.sparsity,
         normal=NormalPool(generator),
     )
     means = MeanOptimizer(layers, settings.optimizer, generator)
     sigmas = Adam(p for k in layers for p in (k.log_sigma, k.bias_log_sigma))
-
-    assert settings.batch_size and settings.epochs
-    size = min(settings.batch_size, len(x))
-    steps = ceil(settings.epochs * len(x) / size)
-    for step, batch in zip(range(steps), batches(len(x), size, generator), strict=False):
+    for step, batch in enumerate(data):
         rate = one_cycle(step, steps)
         learn_sigma = step % _SIGMA_EVERY == 0
-        estimate = gradients.full if learn_sigma else gradients.means
-        inputs = estimate(jitter(batch) if jitter else rows.index_select(0, batch), labels[batch])
+        inputs = (gradients.full if learn_sigma else gradients.means)(*batch)
         means.step(rate * settings.learning_rate, inputs, gradients.deltas)
         if learn_sigma:
             sigmas.step(rate * _SIGMA_RATE * haste)
             gradients.sigma_changed()
         progress("Training", step + 1, steps)
 
-    _require_converged(layers, likelihood, rows, labels, settings)
+    loss = _dense_loss(layers, likelihood, examples[checked].flatten(1), labels[checked])
+    _require_converged(loss, likelihood, settings)
     return stack(layers)
+
+
+def _row_taker(x: Tensor, settings: Training, generator: torch.Generator) -> Taker:
+    if not (settings.jitter or settings.flip):
+        return partial(x.flatten(1).index_select, 0)
+    if x.ndim != 3:
+        raise InputError(
+            f"jitter and flip need images of shape (height, width), not {tuple(x.shape[1:])}"
+        )
+    return Jitter(x, settings.jitter, generator, flip=settings.flip)
+
+
+def _map_taker(x: Tensor, settings: Training, generator: torch.Generator) -> Taker:
+    """Its batches have their channels last in memory."""
+    if x.ndim not in (3, 4):
+        raise InputError(
+            "convolutions need rows of shape (channels, length) or (channels, height, width), "
+            f"not {tuple(x.shape[1:])}"
+        )
+    maps = x.movedim(1, -1)
+    images = maps if x.ndim == 4 else maps[:, None]
+    jitter = Jitter(images, settings.jitter, generator, flip=settings.flip)
+    return lambda batch: jitter(batch).view(-1, *maps.shape[1:]).movedim(-1, 1)
+
+
+def _for_modules(settings: Training, rows: int) -> Training:
+    """Plain Adam needs shorter steps, and a shared draw's noise would stall the first ones."""
+    if settings.optimizer != "steady":
+        raise InputError(f"the optimizer {settings.optimizer} takes only Bayesian dense layers")
+    size = int(np.clip(rows // 64, 64, 128))
+    return settings.with_defaults(batch_size=size, learning_rate=0.003, initial_sigma=0.05)
 
 
 def _for_classes(settings: Training, rows: int, widest: int) -> tuple[Training, float]:
@@ -135,23 +187,19 @@ def _prior(sigma: float | ScaleMixture | None) -> Prior | None:
 
 
 @torch.no_grad()
-def _require_converged(
-    layers: list[BayesLinear],
-    likelihood: Likelihood,
-    x: torch.Tensor,
-    y: torch.Tensor,
-    settings: Training,
-) -> None:
-    """A network that has diverged is not finite, or does far worse than guessing."""
-    stride = -(-len(x) // 1000)
-    values = x[::stride]
+def _dense_loss(layers: list[BayesLinear], likelihood: Likelihood, x: Tensor, y: Tensor) -> float:
+    values = x
     for index, layer in enumerate(layers):
         values, std = layer.moments(values.relu() if index else values)
-    loss, guessing = likelihood.loss(values, y[::stride]), likelihood.guessing
-    if not loss < 2 * guessing:  # wide sigmas move a ReLU's mean, so only draws can settle it
-        draws = seeded_logits(layers, x[::stride], samples=16, seed=0)
-        loss = likelihood.loss(draws.mean(1), y[::stride])
-    if not (loss < 2 * guessing and std.isfinite().all()):
+    loss = likelihood.loss(values, y)
+    if not loss < 2 * likelihood.guessing:  # wide sigmas move a ReLU's mean: draws must settle it
+        loss = likelihood.loss(seeded_logits(layers, x, samples=16, seed=0).mean(1), y)
+    return loss if std.isfinite().all() else inf
+
+
+def _require_converged(loss: float, likelihood: Likelihood, settings: Training) -> None:
+    """A network that has diverged is not finite, or does far worse than guessing."""
+    if not loss < 2 * (guessing := likelihood.guessing):
         raise InputError(
             f"training diverged: its loss is {loss:.3g}, and guessing gives {guessing:.3g}. "
             f"Try a learning_rate below {settings.learning_rate:g}"

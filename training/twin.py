@@ -1,6 +1,7 @@
 """Differentiable twins of golden's layers: the same means, variances and rounding, in floats."""
 
 from collections.abc import Sequence
+from math import prod
 from typing import Protocol
 
 import numpy as np
@@ -9,36 +10,44 @@ from torch import Tensor, nn
 
 from ..golden import FloatLayer, IntFormat, Layer, LayerSpec, Mapping
 from .calibration import WeightCodes, calibrate_bias
+from .conv_layers import ROWS_PER_DRAW, with_draws
+from .layers import DenseDraws
+from .sliding import flat, pooled, slide
 
 _VALUES_AT_ONCE = 1 << 20
 
 
 class Twin(Protocol):
-    out_features: int
+    @property
+    def width(self) -> int:
+        """How many values it gives."""
 
-    def moments(self, x: Tensor) -> tuple[Tensor, Tensor]:
-        """The mean and the standard deviation of the pre-activations, given the input."""
+    def noise_shape(self, rows: int) -> tuple[int, ...]:
+        """Of the standard normal draws for one sample of so many rows."""
+
+    def draw(self, x: Tensor, eps: Tensor) -> Tensor:
+        """Its outputs, but for the ReLU. `x` and `eps` may start with an axis of samples."""
 
 
 def sample_logits(layers: Sequence[Twin], x: Tensor, noise: Sequence[Tensor]) -> Tensor:
-    """Logits `[sample, row, class]`, from each layer's standard normal `[sample, row, output]`.
+    """Logits `[sample, row, class]`, from each layer's standard normal `[sample, *noise_shape]`.
 
     Two networks that get the same noise can be compared with little Monte Carlo error.
     """
     for index, (layer, eps) in enumerate(zip(layers, noise, strict=True)):
-        mean, std = layer.moments(x.relu() if index else x)
-        x = mean + std * eps
+        x = layer.draw(x.relu() if index else x, eps)
     return x
 
 
 @torch.no_grad()
 def seeded_logits(layers: Sequence[Twin], x: Tensor, *, samples: int, seed: int) -> Tensor:
     """Logits `[row, sample, class]`. Networks of one shape get the same noise from one seed."""
-    generator, widths = torch.Generator().manual_seed(seed), [k.out_features for k in layers]
+    generator, widest = torch.Generator().manual_seed(seed), max(k.width for k in layers)
     parts = []
-    for rows in torch.split(x, max(_VALUES_AT_ONCE // (samples * max(widths)), 1)):
-        noise = [torch.randn(samples, len(rows), n, generator=generator) for n in widths]
-        parts.append(sample_logits(layers, rows, noise).transpose(0, 1))
+    for rows in torch.split(x, max(_VALUES_AT_ONCE // (samples * widest), 1)):
+        shapes = (layer.noise_shape(len(rows)) for layer in layers)
+        noise = [torch.randn(samples, *shape, generator=generator) for shape in shapes]
+        parts.append(sample_logits(layers, rows, noise).expand(samples, -1, -1).transpose(0, 1))
     return torch.cat(parts)
 
 
@@ -53,30 +62,86 @@ def _round(values: Tensor, fmt: IntFormat) -> Tensor:
     return values + (rounded - values.detach()) if values.requires_grad else rounded
 
 
-class FloatTwin:
+class _Draws(DenseDraws):
+    """Any kind of layer. A convolution's kernels are drawn, each for a run of rows."""
+
+    def __init__(self, layer: FloatLayer) -> None:
+        self._inputs, self.out_features = layer.mu.shape
+        self._conv, self._bayesian = layer.conv, layer.bayesian
+
+    @property
+    def width(self) -> int:
+        return self.out_features * (prod(self._conv.pooled) if self._conv else 1)
+
+    def noise_shape(self, rows: int) -> tuple[int, ...]:
+        if not self._bayesian:
+            return (0,)
+        if self._conv:
+            return -(-rows // ROWS_PER_DRAW), self._inputs + 1, self.out_features
+        return super().noise_shape(rows)
+
+    def draw(self, x: Tensor, eps: Tensor) -> Tensor:
+        if not self._conv:
+            return super().draw(x, eps) if self._bayesian else self.moments(x)[0]
+        x, (mu, sigma) = self._taken(x), self._kernels()
+        if not self._bayesian:
+            return self._convolve(x.flatten(0, -2), mu[None]).reshape(*x.shape[:-1], -1)
+        drawn = mu + sigma * eps
+        if drawn.ndim == 3:
+            return self._convolve(x, drawn)
+        return torch.stack(list(map(self._convolve, x.expand(len(drawn), -1, -1), drawn)))
+
+    def _convolve(self, x: Tensor, drawn: Tensor) -> Tensor:
+        conv = self._conv
+        assert conv
+
+        def one(rows: Tensor, weights: Tensor, bias: Tensor) -> Tensor:
+            maps = slide(conv, rows, weights, bias)
+            for pool in conv.pools:  # the ReLU and the rounding can wait for a max pool
+                maps = pooled(maps if pool.kind == "max" else self._given(maps), pool)
+            return flat(maps)
+
+        return with_draws(one, x, drawn[:, :-1], drawn[:, -1])
+
+    def _kernels(self) -> tuple[Tensor, Tensor]:
+        """mu and sigma `[window value, channel]`, and the biases' as one more value."""
+        raise NotImplementedError
+
+    def _taken(self, x: Tensor) -> Tensor:
+        return x
+
+    def _given(self, sums: Tensor) -> Tensor:
+        return sums.relu()
+
+
+class FloatTwin(_Draws):
     """A `FloatLayer` in torch."""
 
     def __init__(self, layer: FloatLayer) -> None:
-        self.out_features = len(layer.bias_mu)
-        self._mu, self._variance = _tensor(layer.mu), _tensor(layer.sigma**2)
-        self._bias_mu, self._bias_variance = _tensor(layer.bias_mu), _tensor(layer.bias_sigma**2)
+        super().__init__(layer)
+        self._mu = _tensor(np.vstack([layer.mu, layer.bias_mu]))
+        self._variance = _tensor(np.vstack([layer.sigma, layer.bias_sigma]) ** 2)
 
     def moments(self, x: Tensor) -> tuple[Tensor, Tensor]:
-        variance = x.square() @ self._variance + self._bias_variance
-        return x @ self._mu + self._bias_mu, variance.sqrt()
+        variance = x.square() @ self._variance[:-1] + self._variance[-1]
+        return x @ self._mu[:-1] + self._mu[-1], variance.sqrt()
+
+    def _kernels(self) -> tuple[Tensor, Tensor]:
+        return self._mu, self._variance.sqrt()
 
 
-class QuantizedTwin(nn.Module):
+class QuantizedTwin(nn.Module, _Draws):
     """A `Layer` whose mu and sigma can still learn. It takes and gives the float network's units.
 
     It rounds its own input, to multiples of `step`: that is the shift of the layer before it,
-    or the preprocessing.
+    or the preprocessing. Its own `shift` is set once its `scale` is known.
     """
 
     def __init__(self, layer: FloatLayer, spec: LayerSpec, codes: WeightCodes, step: float) -> None:
-        super().__init__()
-        self.spec, self.step, self.scale = spec, step, step * codes.lsb
-        self.out_features = spec.outputs
+        nn.Module.__init__(self)
+        _Draws.__init__(self, layer)
+        self.spec, self.step, self.scale, self.shift = spec, step, step * codes.lsb, 0
+        self._bayesian = spec.weight.bayesian
         levels, mu_step = spec.weight.sigma_levels, codes.lsb * (1 << spec.weight.mu_shift)
         self._levels = _tensor(levels)
         self._gain, self._bias_sigma = calibrate_bias(
@@ -88,35 +153,34 @@ class QuantizedTwin(nn.Module):
         self._bias_unit = mu_step / self.scale
         self.mu = nn.Parameter(_tensor(layer.mu / mu_step))
         self.bias_mu = nn.Parameter(_tensor(layer.bias_mu / mu_step))
-        self.log_sigma = nn.Parameter(_tensor(codes.sigma).log())
+        self.log_sigma = nn.Parameter(_tensor(codes.sigma).log(), requires_grad=self._bayesian)
         self.keep_in_range()
 
     def moments(self, x: Tensor) -> tuple[Tensor, Tensor]:
         codes = _round(x / self.step, self.spec.x)
         mu, bias_mu = self._integers()
         mean = codes @ mu * (1 << self.spec.weight.mu_shift) + bias_mu
-        free = self.log_sigma.exp()
-        sigma = self._levels.take(self._sigma_codes(free)) + (free - free.detach())
-        variance = codes.square() @ sigma.square() + self._bias_variance
+        variance = codes.square() @ self._sigma().square() + self._bias_variance
         return mean * self.scale, variance.sqrt() * self.scale
 
     @torch.no_grad()
     def keep_in_range(self) -> None:
         """A value that strays far beyond its format would be slow to come back."""
-        self.log_sigma.clamp_((self._levels[1] / 4).log(), self._levels[-1].log())
+        if self._bayesian:
+            self.log_sigma.clamp_((self._levels[1] / 4).log(), self._levels[-1].log())
         self.mu.clamp_(self.spec.weight.mu.min, self.spec.weight.mu.max)
 
-    def to_golden(self, shift: int) -> Layer:
+    def to_golden(self) -> Layer:
         mu, bias_mu = (v.round().numpy(force=True).astype(np.int64) for v in self._integers())
         return Layer(
             self.spec,
             Mapping.default(self.spec),
             mu=mu,
             sigma=self._sigma_codes(self.log_sigma.exp()).numpy(),
-            bias_mu=self.spec.bias.saturate(bias_mu + ((1 << shift) >> 1)),
+            bias_mu=self.spec.bias.saturate(bias_mu + ((1 << self.shift) >> 1)),
             bias_sigma=self._bias_sigma,
             bias_gain=self._gain,
-            shift=shift,
+            shift=self.shift,
             scale=self.scale,
         )
 
@@ -126,3 +190,20 @@ class QuantizedTwin(nn.Module):
     def _integers(self) -> tuple[Tensor, Tensor]:
         bias_mu = _round(self.bias_mu * self._bias_unit, self.spec.bias)
         return _round(self.mu, self.spec.weight.mu), bias_mu
+
+    def _sigma(self) -> Tensor:
+        free = self.log_sigma.exp()
+        return self._levels.take(self._sigma_codes(free)) + (free - free.detach())
+
+    def _kernels(self) -> tuple[Tensor, Tensor]:
+        mu, bias_mu = self._integers()
+        means = torch.vstack([mu * (1 << self.spec.weight.mu_shift), bias_mu])
+        sigmas = torch.vstack([self._sigma(), self._bias_variance.sqrt()])
+        return means * self.scale, sigmas * self.scale
+
+    def _taken(self, x: Tensor) -> Tensor:
+        return _round(x / self.step, self.spec.x)
+
+    def _given(self, sums: Tensor) -> Tensor:
+        step = self.scale * (1 << self.shift)
+        return _round(sums / step, self.spec.y) * step

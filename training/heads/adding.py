@@ -127,6 +127,7 @@ def _requantized(
     )
     codes = calibrate_weights(real, energy, fixed, weight.mu_bits, weight.sigma_bits)
     twin = QuantizedTwin(real, spec, codes, _step(model))
+    twin.shift = last.shift
     fine_tune(
         [twin],
         [FloatTwin(real)],
@@ -136,4 +137,4 @@ def _requantized(
         generator=generator,
         progress=progress,
     )
-    return replace(twin.to_golden(last.shift), mapping=last.mapping)
+    return replace(twin.to_golden(), mapping=last.mapping)

@@ -6,7 +6,8 @@ import numpy as np
 
 from ...golden import Preprocessing
 from ...golden.aliases import Floats
-from ..scaling import fence, fit_preprocessing
+from ..maps import Layout
+from ..scaling import fence, fit_scaling
 from ..splits import Split
 from .choice import RARE_ROWS
 
@@ -38,8 +39,10 @@ class ClassScaling:
     """`[2, input]`: how far a clipped class lies, with a margin. It is nothing to flag."""
 
     @classmethod
-    def fit(cls, balanced: np.ndarray, natural: np.ndarray) -> "ClassScaling":
-        even, usual = fit_preprocessing(balanced), fit_preprocessing(natural)
+    def fit(
+        cls, balanced: np.ndarray, natural: np.ndarray, layout: Layout | None = None
+    ) -> "ClassScaling":
+        even, usual = fit_scaling(balanced, layout), fit_scaling(natural, layout)
         far = even.scale > 2 * usual.scale
         offset, scale = np.where(far, [usual.offset, usual.scale], [even.offset, even.scale])
         ends = offset + np.where(far, scale, np.inf) * [[-_FARTHEST], [_FARTHEST]]

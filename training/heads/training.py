@@ -6,15 +6,15 @@ from dataclasses import replace
 import torch
 from torch import Tensor
 
-from ...golden import Model
+from ...golden import FloatLayer, Model
 from ...golden.aliases import Progress
-from ..layers import BayesLinear, dense_layers, stack
-from ..quantization import quantize
+from ..defaults import layout_of
+from ..quantization import quantize_posterior
 from ..recipe import Recipe
 from ..scaling import normalized
+from ..selection import Fitter
 from ..splits import Dataset, Split
 from ..threads import one_thread
-from ..trainer import fit
 from ..twin import seeded_logits
 from .balance import balanced_rows
 from .choice import head_rows
@@ -34,42 +34,38 @@ def train_with_head(
     progress: Progress,
 ) -> Model:
     """A rare class has no rows to spare, so the head cross-validates and then takes them all."""
-    rows = without_outliers(head_rows(recipe, dataset))
-    classes = ClassScaling.fit(_balanced(rows, _BALANCED_ROWS).x, rows.x)
+    rows, layout = head_rows(recipe, dataset), layout_of(recipe, dataset)
+    if not layout:  # a peak at one position of a signal is no outlier
+        rows = without_outliers(rows)
+    classes = ClassScaling.fit(_balanced(rows, _BALANCED_ROWS).x, rows.x, layout)
     rows, scaling = classes.clip(rows), classes.preprocessing
     kl_weight = recipe.training.kl_weight or KL_WEIGHT
-    body: list[BayesLinear] = []
+    fitter, learned = Fitter(recipe, layout or scaling.shape, progress), recipe.layers > 1
+    body: list[FloatLayer] = []
 
     def learn_features(x: Tensor, y: Tensor) -> Featurizer:
         # Ignored, a rare class gets no features. Repeated in full, it is learned by heart.
         counts = y.bincount()
         repeated = torch.repeat_interleave((counts.max() / counts).sqrt().round().long()[y])
         # Repeats are no evidence, so they must not outweigh the prior.
-        settings = {"kl_weight": kl_weight * len(repeated) / len(y)}
-        network = fit(
-            x[repeated].numpy(),
-            y[repeated].numpy(),
-            hidden=recipe.hidden,
-            settings=recipe.training.model_copy(update=settings),
-            seed=recipe.seed,
-            progress=progress,
-        )
-        layers = body[:] = dense_layers(network)[:-1]
+        weight = kl_weight * len(repeated) / len(y)
+        trained = fitter(x[repeated].numpy(), y[repeated].numpy(), weight)
+        body[:], layers = trained.posterior[:-1], trained.twins[:-1]
 
         def features(x: Tensor, samples: int) -> Tensor:
-            outputs = seeded_logits(layers, x.flatten(1), samples=samples, seed=recipe.seed)
+            outputs = seeded_logits(layers, x, samples=samples, seed=recipe.seed)
             return outputs.relu().transpose(0, 1)
 
         return features
 
     with one_thread():
         head = fit_head(
-            normalized(scaling, rows.x).reshape(rows.x.shape),
+            normalized(scaling, rows.x),
             rows.y,
             recipe.head,
             kl_weight=kl_weight,
-            units=1.0 if recipe.hidden else 1 / scaling.scale,
-            learn_features=learn_features if recipe.hidden else None,
+            units=1.0 if learned else 1 / scaling.scale,
+            learn_features=learn_features if learned else None,
             seed=recipe.seed,
             progress=progress,
         )
@@ -77,15 +73,15 @@ def train_with_head(
         if not body:
             settings = settings.with_defaults(least_bits=_LEAST_BITS)
         judged = dataset.validation if held else _balanced(rows, _JUDGED_ROWS)
-        model = quantize(
-            stack([*body, head.layer]),
+        model = quantize_posterior(
+            [*body, head.layer.to_golden(relu=False)],
             replace(
                 dataset,
                 train=_balanced(rows, _BALANCED_ROWS),  # the formats must suit every class
                 validation=classes.clip(judged),
                 test=dataset.test and classes.clip(dataset.test),
             ),
-            preprocessing=scaling,
+            scaling,
             settings=settings,
             memory_bits=memory_bits,
             seed=recipe.seed,

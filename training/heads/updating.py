@@ -4,11 +4,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ...golden import InputError, Model, load_model, save_model
+from ...golden import InputError, Model, load_model
 from ...golden.aliases import Progress, no_progress
 from ...golden.exporting import MANIFEST, memory_files, require_matching_verilog
+from ...golden.files import locked
 from ...golden.spares import require_head
-from ..inputs import Reader
+from ...golden.storage import model_file
+from ..inputs import Examples, Reader
 from .choice import new_classes
 
 
@@ -35,9 +37,14 @@ def add_class(
 
     `source`, `encoder` and `encoding` are as for `read_examples`.
     """
-    before = load_model(folder)
-    require_head(before)
-    found = Reader.of(before, encoder, encoding, progress).examples(source, "classify")
+    with locked(folder, progress):
+        before = load_model(folder)
+        require_head(before)
+        found = Reader.of(before, encoder, encoding, progress).examples(source, "classify")
+        return _add(Path(folder), before, found, progress)
+
+
+def _add(folder: Path, before: Model, found: Examples, progress: Progress) -> Added:
     raw, labels = found.taken_by(before)
     names, rows, _ = new_classes(before, raw, labels)
     flags = [flag for flag, label in zip(found.flags, labels, strict=False) if label in names]
@@ -54,7 +61,8 @@ def add_class(
         require_matching_verilog(model, folder)
     except InputError:
         stale = True
-    if not stale and (Path(folder) / "mem" / MANIFEST).exists():
-        memory_files(model, folder).write()
-    save_model(model, folder)
+    files = model_file(model, folder)
+    if not stale and (folder / "mem" / MANIFEST).exists():
+        files |= memory_files(model, folder)
+    files.write(folder)
     return Added(model, names, len(raw) - len(rows), stale)

@@ -10,9 +10,9 @@ from torch.nn import functional
 
 from ...golden import InputError
 from ...golden.aliases import Floats
-from .folding import Stage
 from .libraries import array
 from .outputs import Outputs
+from .stages import Stage
 
 _STANDARD_ERRORS = 4
 _CLEAR_SHARE = 0.75  # of the errors that may remain, for another reading to count as better
@@ -37,9 +37,9 @@ def _mean_outputs(
     stages: Sequence[Stage], x: Floats, activation: Callable[[Tensor], Tensor] = torch.relu
 ) -> Floats:
     """The outputs when every weight is its mean."""
-    for index, stage in enumerate(stages):
-        x = stage.layer(stage.before(array(activation(torch.from_numpy(x))) if index else x))
-    return x
+    for stage in stages[:-1]:
+        x = stage.layer.pool(array(activation(torch.from_numpy(stage.layer(stage.take(x))))))
+    return stages[-1].layer(stages[-1].take(x))
 
 
 def cross_check(

@@ -7,21 +7,21 @@ from math import ceil
 import numpy as np
 import torch
 
-from ...golden import Model, Preprocessing, Targets
+from ...golden import FloatLayer, Model, Preprocessing, Targets
 from ...golden.aliases import Floats, Progress
 from ..classification import ClassificationTask
 from ..intervals import calibrate_noise, held_outputs
-from ..layers import BayesLinear, stack
-from ..quantization import quantize
-from ..recipe import LayerFormat, Quantization
+from ..quantization import quantize_posterior
+from ..recipe import Quantization
 from ..regression import RegressionTask
 from ..scaling import normalized
 from ..splits import Dataset, Split
 from ..task import Task
-from ..twin import seeded_logits
+from ..twin import FloatTwin, seeded_logits
 from .outputs import Outputs
+from .stages import posterior_of
 from .steps import Dense
-from .variational import as_module, give_posterior
+from .variational import give_posterior
 
 _MOST_HELD_ROWS, _ACTIVITY_ROWS = 5000, 1000
 _STD_TOLERANCE = 0.05
@@ -29,7 +29,6 @@ _NEGLIGIBLE_STD = 1e-4  # a library's sigmas may hardly have left their tiny ini
 _ACCURACY_TOLERANCE = 0.001  # of a new posterior, and again of quantization
 _POSTERIOR_RMSE_TOLERANCE, _RMSE_TOLERANCE = 0.01, 0.0025
 _QUIET_SHARE, _STRANGE_SHARE = 0.1, 0.125
-_EXACT = LayerFormat(coding="linear", sigma_bits=1)  # the one coding in which sigma can be 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,16 +45,22 @@ class Imported:
     def scaled(self, raw: np.ndarray) -> torch.Tensor:
         return torch.from_numpy(normalized(self.preprocessing, raw))
 
-    def sample(self, layers: Sequence[BayesLinear], raw: np.ndarray, samples: int) -> Floats:
-        return seeded_logits(layers, self.scaled(raw), samples=samples, seed=1).double().numpy()
+    def sample(self, layers: Sequence[FloatLayer], raw: np.ndarray, samples: int) -> Floats:
+        twins = list(map(FloatTwin, layers))
+        return seeded_logits(twins, self.scaled(raw), samples=samples, seed=1).double().numpy()
+
+    def features(self, front: Sequence[FloatLayer], raw: np.ndarray) -> torch.Tensor:
+        """What a deterministic `front` hands to the layers behind it."""
+        if not front:
+            return self.scaled(raw)
+        twins = list(map(FloatTwin, front))
+        return seeded_logits(twins, self.scaled(raw), samples=1, seed=0)[:, 0].relu()
 
 
-def coded(settings: Quantization, layers: Sequence[Dense]) -> Quantization:
-    """With no noise in plain layers beside Bayesian ones, unless `settings` fixes formats."""
+def deterministic(layers: Sequence[Dense]) -> list[int]:
+    """The layers that get no sigma. In a plain network they are the convolutions."""
     mixed = any(layer.bayesian for layer in layers)
-    ours = (_EXACT if mixed and not k.bayesian else LayerFormat() for k in layers)
-    formats = settings.formats(len(layers)) if settings.layers else tuple(ours)
-    return settings.model_copy(update={"layers": formats})
+    return [index for index, k in enumerate(layers) if not k.bayesian and (mixed or k.conv)]
 
 
 def deploy(
@@ -69,7 +74,7 @@ def deploy(
     """Half of the rows fit the formats, and the other half judge them."""
     x, y, targets = imported.x, imported.y, imported.outputs.targets
     held = min(len(x) // 2, _MOST_HELD_ROWS)
-    layers = own = [as_module(layer) for layer in imported.layers]
+    layers = own = posterior_of(imported.layers)
     plain = not any(layer.bayesian for layer in imported.layers)
     task: Task = ClassificationTask()
     if plain:
@@ -79,10 +84,11 @@ def deploy(
                 _with_noise(imported, targets, own), imported.sample(own, rows, 2)
             )
         tolerance = _POSTERIOR_RMSE_TOLERANCE if targets else _ACCURACY_TOLERANCE
-        fitting, judging = imported.scaled(x[held:]), imported.scaled(x[:held])
+        front = own[: len(deterministic(imported.layers))]
+        fitting, judging = imported.features(front, x[held:]), imported.features(front, x[:held])
         labels = None if targets or y is None else y[:held]
-        layers = give_posterior(
-            imported.layers,
+        dense = give_posterior(
+            imported.layers[len(front) :],
             fitting,
             judging,
             task,
@@ -91,6 +97,7 @@ def deploy(
             seed=seed,
             progress=progress,
         )
+        layers = *front, *(layer.to_golden(relu=layer is not dense[-1]) for layer in dense)
     if targets:
         targets = _with_noise(imported, targets, layers)
 
@@ -109,12 +116,12 @@ def deploy(
         negligible_std=_NEGLIGIBLE_STD,
         accuracy_tolerance=_RMSE_TOLERANCE if targets else _ACCURACY_TOLERANCE,
     )
-    model = quantize(
-        stack(layers),
+    model = quantize_posterior(
+        layers,
         Dataset(imported.outputs.classes, *splits, targets.names if targets else ()),
-        preprocessing=imported.preprocessing,
+        imported.preprocessing,
         targets=targets,
-        settings=coded(settings, imported.layers),
+        settings=settings,
         memory_bits=memory_bits,
         seed=seed,
         place=finish,
@@ -137,12 +144,12 @@ def _with_strange_rows(rows: Split, scaling: Preprocessing, seed: int) -> Split:
     Formats that were fitted on ordinary rows alone would cut those off.
     """
     count = ceil(_STRANGE_SHARE * len(rows.y))
-    x = scaling.normalize(rows.x[:count])
+    x = (scaling.rows(rows.x[:count]) - scaling.offset) / scaling.scale
     quiet = np.mean(x != 0, axis=0) < _QUIET_SHARE
     if not quiet.any():
         return rows
     x = np.where(quiet, np.random.default_rng(seed).permuted(x, axis=1), x)
-    raw = (x * scaling.scale + scaling.offset).reshape(-1, *scaling.shape)
+    raw = (x * scaling.scale + scaling.offset).reshape(-1, *rows.x.shape[1:])
     return Split(np.concatenate([rows.x, raw]), np.concatenate([rows.y, rows.y[:count]]))
 
 
@@ -166,16 +173,16 @@ def _beside_plain(model: Model, task: Task, plain: dict[str, dict[str, list[floa
     return replace(model, quality=quality, notes=tuple(notes))
 
 
-def _with_noise(imported: Imported, targets: Targets, layers: Sequence[BayesLinear]) -> Targets:
+def _with_noise(imported: Imported, targets: Targets, layers: Sequence[FloatLayer]) -> Targets:
     """The stated noise, or else the one that all the rows call for: the network has seen none."""
     if targets.noise_std.any() or imported.y is None:
         return targets
     x, y = imported.scaled(imported.x[:_MOST_HELD_ROWS]), imported.y[:_MOST_HELD_ROWS]
-    return calibrate_noise(targets, held_outputs(layers, x.numpy()), y)
+    return calibrate_noise(targets, held_outputs(list(map(FloatTwin, layers)), x.numpy()), y)
 
 
 def _drawn_labels(
-    imported: Imported, layers: Sequence[BayesLinear], targets: Targets | None, seed: int
+    imported: Imported, layers: Sequence[FloatLayer], targets: Targets | None, seed: int
 ) -> np.ndarray:
     """Labels as the float network expects them, to judge quantization by where there are none."""
     outputs, random = imported.sample(layers, imported.x, 1)[:, 0], np.random.default_rng(seed)

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...golden import InputError
 from ...golden.aliases import Floats
-from .steps import Dense, Step, unsupported
+from .steps import Dense, Step, Steps, unsupported
 
 _LEAST_TOLERANCE = 5e-4  # of a step's largest output: single precision's sums are far closer
 
@@ -33,14 +33,14 @@ def matches(expected: Floats, got: Floats, precision: float) -> bool:
 def follow(
     sources: Sequence[Flow],
     name: str,
-    read: Callable[[], Step],
+    read: Callable[[], Steps],
     got: Floats,
     precision: float,
     expect: Callable[[Step, Floats], Floats] = lambda step, x: step(x),
 ) -> Flow:
     """The flow after the operation `name`, which took `sources` and gave `got`.
 
-    `read` gives the operation's step, or raises `InputError`. `expect` computes that step.
+    `read` gives the operation's steps, or raises `InputError`. `expect` computes one.
     """
     source, *others = sources
     try:
@@ -48,14 +48,17 @@ def follow(
             raise fault
         if others:
             raise unsupported(f"{name}, which joins two branches of the network,")
-        step, x = read(), source.value.reshape(len(np.atleast_1d(source.value)), -1)
-        if isinstance(step, Dense) and step.inputs != x.shape[1]:
-            raise unsupported(f"{name}, applied along one axis of shape {source.value.shape},")
-        if not matches(expect(step, x), got, precision):
-            raise _mismatch(step)
+        found, x = read(), source.value.reshape(len(np.atleast_1d(source.value)), -1)
+        steps = found if isinstance(found, tuple) else (found,)
+        for step in steps:
+            if isinstance(step, Dense) and step.takes != x.shape[1]:
+                raise unsupported(f"{name}, applied along one axis of shape {source.value.shape},")
+            x = expect(step, x)
+        if not matches(x, got, precision):
+            raise _mismatch(steps[len(steps) // 2])
     except InputError as error:
         return Flow(got, fault=error)
-    return Flow(got, (*source.steps, step))
+    return Flow(got, (*source.steps, *steps))
 
 
 def _mismatch(step: Step) -> InputError:

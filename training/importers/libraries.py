@@ -9,7 +9,8 @@ from torch import Tensor
 
 from ...golden import InputError
 from ...golden.aliases import Floats
-from .steps import Dense, finite, unsupported
+from .steps import Dense, finite
+from .windows import as_rows
 
 
 def array(tensor: Tensor) -> Floats:
@@ -38,25 +39,26 @@ class Library:
     unused: tuple[str, ...] = ()
     """Keys that say nothing of the posterior: draws, priors and stale copies."""
 
+    def kernel(self, tensors: Mapping[str, Tensor]) -> tuple[int, ...]:
+        """The sides of a convolution's window. A dense layer has none."""
+        return tuple(tensors[self.weight[0]].shape[2:])
+
     def layer(self, name: str, tensors: Mapping[str, Tensor], *, bias: bool = True) -> Dense:
-        """The layer whose `tensors` have keys relative to it."""
+        """The layer whose `tensors` have keys relative to it. A convolution has yet to slide."""
         shape = tuple(tensors[self.weight[0]].shape)
-        if len(shape) == 1:
+        if len(shape) < 2:
             raise InputError(
                 f"{name} is a Bayesian batch norm, which cannot be folded: its random scale makes "
                 "a neuron's weights depend on each other. Train with an ordinary batch norm"
             )
-        if len(shape) != 2:
-            raise unsupported(f"{name}, a convolution with a kernel of shape {shape},")
 
         def moments(keys: tuple[str, str]) -> tuple[Floats, Floats]:
             if missing := [key for key in keys if key not in tensors]:
                 raise InputError(f"{name}, a layer of {self.name}, has no {missing[0]}")
             mu, parameter = (finite(f"{key} of layer {name}", array(tensors[key])) for key in keys)
             with np.errstate(over="ignore"):
-                return mu.T, finite(
-                    f"the sigma from {keys[1]} of layer {name}", self.sigma(parameter)
-                ).T
+                sigma = finite(f"the sigma from {keys[1]} of layer {name}", self.sigma(parameter))
+            return (as_rows(mu), as_rows(sigma)) if min(mu.ndim, sigma.ndim) > 1 else (mu, sigma)
 
         has_bias = bias and any(key in tensors for key in self.bias)
         bias_mu, bias_sigma = moments(self.bias) if has_bias else np.zeros((2, shape[0]))

@@ -1,5 +1,6 @@
 """The steps of an ONNX file, each checked against ONNX's reference evaluator."""
 
+from collections.abc import Sequence
 from functools import partial
 from math import prod
 from pathlib import Path
@@ -9,8 +10,19 @@ import numpy as np
 
 from ...golden import InputError
 from ...golden.aliases import Floats
+from ..maps import Layout
 from .flows import Flow, follow
-from .steps import Activation, Affine, Dense, Kind, Step, finite, unsupported
+from .steps import Activation, Affine, Dense, Kind, Reorder, Step, Steps, finite, unsupported
+from .windows import (
+    PoolKind,
+    Shape,
+    adaptive,
+    channels_to_front,
+    convolution,
+    plain_kernels,
+    pooling,
+    reduction,
+)
 
 try:
     import onnx
@@ -20,7 +32,7 @@ try:
 except ImportError as error:
     raise InputError("ONNX files need an extra: pip install '.[onnx]'") from error
 
-_ROWS = 64
+_ROWS, _MAPS = 64, 2  # the evaluator pools in Python loops
 _SIGNS = {"Add": "+", "Sub": "-", "Mul": "*", "Div": "/"}
 _ACTIVATIONS: dict[str, Kind] = {
     "Relu": "relu",
@@ -31,9 +43,14 @@ _ACTIVATIONS: dict[str, Kind] = {
         ("Identity", "Flatten", "Reshape", "Squeeze", "Unsqueeze", "Cast", "Dropout"), "identity"
     ),
 }
-_ON_DATA = {*_SIGNS, *_ACTIVATIONS, "Gemm", "MatMul", "BatchNormalization", "Shape"}
+_POOLS: dict[str, PoolKind] = {
+    **dict.fromkeys(("MaxPool", "GlobalMaxPool", "ReduceMax"), "max"),
+    **dict.fromkeys(("AveragePool", "GlobalAveragePool", "ReduceMean"), "average"),
+}
+_LAYERS = "Gemm", "MatMul", "Conv", "BatchNormalization"
+_ON_DATA = {*_SIGNS, *_ACTIVATIONS, *_POOLS, *_LAYERS, "Transpose", "Shape"}
 # Exporters compute shapes and transposed weights with these.
-_ON_CONSTANTS = {*_ON_DATA, "Constant", "Transpose", "Gather", "Slice", "Concat", "Sqrt"}
+_ON_CONSTANTS = {*_ON_DATA, "Constant", "Gather", "Slice", "Concat", "Sqrt"}
 
 
 class BatchNormalization(OpRun):
@@ -64,7 +81,7 @@ def read_onnx(path: Path, rows: Floats) -> tuple[Step, ...]:
         )
     source, nodes = inputs[0].name, _data_nodes(graph, inputs[0].name)
 
-    x = _feed(inputs[0], rows)
+    moves, x = _feed(inputs[0], rows, maps=any(node.op_type == "Conv" for node in nodes))
     try:
         with np.errstate(all="ignore"):
             evaluator = ReferenceEvaluator(model, new_ops=[BatchNormalization])
@@ -83,7 +100,7 @@ def read_onnx(path: Path, rows: Floats) -> tuple[Step, ...]:
     flow = flows[graph.output[0].name]
     if flow.fault:
         raise flow.fault
-    return flow.steps
+    return *moves, *flow.steps
 
 
 def _name(node: onnx.NodeProto) -> str:
@@ -111,24 +128,84 @@ def _data_nodes(graph: onnx.GraphProto, source: str) -> list[onnx.NodeProto]:
     return nodes
 
 
-def _feed(declared: onnx.ValueInfoProto, rows: Floats) -> np.ndarray:
-    """Rows in the input's type and shape. A graph's batch size may be fixed."""
+def _feed(
+    declared: onnx.ValueInfoProto, rows: Floats, *, maps: bool
+) -> tuple[tuple[Step, ...], np.ndarray]:
+    """Rows in the input's type and shape, and what moved them. Its batch size may be fixed."""
     kind = declared.type.tensor_type
     dtype = onnx.helper.tensor_dtype_to_np_dtype(kind.elem_type or onnx.TensorProto.FLOAT)
     if dtype.kind != "f":
         raise InputError(f"the graph's input must hold floats, not {dtype}")
     batch, *shape = [axis.dim_value for axis in kind.shape.dim] or [0]
     if not all(shape):
-        shape = list(rows.shape[1:])
-    if prod(shape) != rows[0].size:
+        shape = _with_sides(shape, rows.shape[1:]) if maps else list(rows.shape[1:])
+    moves: tuple[Step, ...] = ()
+    fits = prod(shape) == rows[0].size
+    if maps and (own := _sides(rows.shape[1:]))[1:] and _sides(shape)[1:] and own != _sides(shape):
+        fits = own[-1:] + own[:-1] == _sides(shape)
+        moves = (channels_to_front(tuple(own)),)
+    if not fits:
         raise InputError(
             f"the graph takes a batch of rows of shape {tuple(shape)}, "
             f"but a calibration row has {rows.shape[1:]}"
         )
-    return np.resize(rows, (batch or _ROWS, *shape)).astype(dtype)
+    x = rows.reshape(len(rows), -1)
+    x = moves[0](x) if moves else x
+    return moves, np.resize(x, (batch or (_MAPS if maps else _ROWS), *shape)).astype(dtype)
 
 
-def _step(node: onnx.NodeProto, arguments: list[Any], *, swapped: bool) -> Step:
+def _sides(shape: Sequence[int]) -> list[int]:
+    return [side for side in shape if side != 1]
+
+
+def _with_sides(declared: Sequence[int], row: tuple[int, ...]) -> list[int]:
+    """The shape of a graph's input whose channels may be fixed, and whose sides are not."""
+    if len(declared) < 2 or not declared[0]:
+        return list(row)
+    layout = Layout.taken_by(row, declared[0], len(declared) - 1, "the graph")
+    return [layout.channels, *layout.sides]
+
+
+def _window(name: str, options: dict[str, Any], shape: Shape, kernel: Shape) -> dict[str, Any]:
+    """The stride, padding and dilation of a convolution or a pool."""
+    dims, mode = len(kernel), options.get("auto_pad", b"NOTSET")
+    stride, pads = options.get("strides", [1] * dims), options.get("pads", [0] * 2 * dims)
+    if mode.startswith(b"SAME"):
+        axes = zip(shape[1:], kernel, stride, strict=False)
+        totals = [max(k - (side % step or step), 0) for side, k, step in axes]
+        pads = [total // 2 for total in totals] + [total - total // 2 for total in totals]
+    if pads[:dims] != pads[dims:]:
+        raise unsupported(f"{name}, whose padding of {pads} is not the same on both sides,")
+    return {"stride": stride, "padding": pads[:dims], "dilation": options.get("dilations", 1)}
+
+
+def _pool(name: str, kind: str, arguments: list[Any], options: dict[str, Any]) -> Steps:
+    shape = arguments[0].shape[1:]
+    if kind.startswith("Global"):
+        return adaptive(name, _POOLS[kind], len(shape) - 1, shape)
+    if kind.startswith("Reduce"):
+        axes = arguments[1] if arguments[1:] else options.get("axes")
+        return reduction(name, _POOLS[kind], shape, axes)
+    kernel = tuple(options["kernel_shape"])
+    return pooling(
+        name,
+        _POOLS[kind],
+        len(kernel),
+        shape,
+        kernel,
+        **_window(name, options, shape, kernel),
+        ceil_mode=bool(options.get("ceil_mode")),
+        count_padding=bool(options.get("count_include_pad")),
+    )
+
+
+def _transposed(name: str, shape: Shape, axes: Sequence[int] | None) -> Step:
+    if not axes or axes[0]:
+        raise unsupported(f"{name}, which mixes rows,")
+    return Reorder(name, np.arange(prod(shape[1:])).reshape(1, *shape[1:]).transpose(axes).ravel())
+
+
+def _step(node: onnx.NodeProto, arguments: list[Any], *, swapped: bool) -> Steps:
     name, kind = _name(node), node.op_type
     options = {each.name: onnx.helper.get_attribute_value(each) for each in node.attribute}
     if kind in _SIGNS:
@@ -139,8 +216,16 @@ def _step(node: onnx.NodeProto, arguments: list[Any], *, swapped: bool) -> Step:
         raise unsupported(f"{name}, in training mode or with the data in place of a weight,")
     if kind in _ACTIVATIONS:
         return Activation(name, _ACTIVATIONS[kind])
+    if kind in _POOLS:
+        return _pool(name, kind, arguments, options)
+    if kind == "Transpose":
+        return _transposed(name, arguments[0].shape, options.get("perm"))
     x, weight, *rest = arguments
     bias = rest[0] if rest else None
+    if kind == "Conv":
+        shape, kernel, layer = x.shape[1:], weight.shape[2:], plain_kernels(name, weight, bias)
+        window = _window(name, options, shape, kernel)
+        return convolution(layer, kernel, shape, **window, groups=options.get("group", 1))
     if kind == "BatchNormalization":
         eps = options.get("epsilon", 1e-5)
         return Affine.batch_norm(x.shape, name, (rest[1], rest[2]), weight, bias, eps)

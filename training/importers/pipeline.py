@@ -12,25 +12,26 @@ from ...golden import InputError, Model
 from ...golden.aliases import Floats, Progress, no_progress
 from ...golden.errors import require_range
 from ...golden.network import MAX_LAYERS
-from ..budget import DEFAULT_MEMORY_BITS, require_fit
+from ..budget import DEFAULT_MEMORY_BITS, require_layers_fit
 from ..idx import require_size
 from ..recipe import Quantization
 from ..splits import Split
 from ..threads import one_thread
 from .checkpoints import read_checkpoint, state_dict
 from .cross_check import cross_check
-from .deployment import Imported, coded, deploy
-from .folding import Stage, fold, stages_of, with_two_logits
+from .deployment import Imported, deploy, deterministic
+from .folding import fold, rows_to_check
 from .outputs import Outputs, read_outputs
 from .rows import Data, Rows, read_rows
+from .stages import Stage, posterior_of, stages_of, with_two_logits
 from .state_dicts import read_state_dict
 from .stated import Stated
-from .steps import Affine, Step
-from .tracing import trace
+from .steps import Affine, Dense, Step
+from .tracing import TRACED_ROWS, trace
 
 Source = nn.Module | Mapping[str, Any] | Path | str
 
-_LEAST_ROWS, _MOST_ROWS, _ROWS_TO_CHECK = 20, 25_000, 4000
+_LEAST_ROWS, _MOST_ROWS = 20, 25_000
 _OF_A_STATE_DICT = ("activation", "layers", "no_bias", "ignore", "key")
 
 
@@ -60,11 +61,11 @@ def import_model(
     rows = _shuffled(read_rows(calibration, "calibration", stated), seed)
     with one_thread():
         stages, outputs, traced = read_network(source, rows, stated)
-        sizes = [rows.x[0].size, *(stage.layer.outputs for stage in stages)]
-        settings = settings or Quantization()
-        require_fit(sizes, coded(settings, [k.layer for k in stages]).layers, memory_bits)
+        settings, layers = settings or Quantization(), [stage.layer for stage in stages]
+        formats = settings.formats(len(layers), deterministic(layers))
+        require_layers_fit(posterior_of(layers), formats, memory_bits)
 
-        raw = rows.x[:_ROWS_TO_CHECK]
+        raw = rows.x[: rows_to_check(stages)]
         y = None if rows.y is None else outputs.truth(rows.y, "the calibration y")
         tests = None if test is None else _test_split(test, rows, outputs, stated)
         if y is not None and stated.check:
@@ -75,13 +76,13 @@ def import_model(
     return replace(
         model,
         columns=rows.columns,
-        notes=(_summary(stages, sizes), *rows.notes, *notes, *model.notes),
+        notes=(_summary(layers), *rows.notes, *notes, *model.notes),
     )
 
 
 def read_network(source: Source, rows: Rows, stated: Stated) -> tuple[list[Stage], Outputs, bool]:
     """The network on raw rows, what its outputs are, and whether it was found by running it."""
-    scaling, raw = _scaling(rows.x, stated), rows.x[:_ROWS_TO_CHECK]
+    scaling, raw = _scaling(rows.x, stated), rows.x[: 2 * TRACED_ROWS]
     steps, traced = _read(source, scaling(_flat(raw)).reshape(raw.shape), stated)
     stages, ending = stages_of(steps, scaling)
     # A ReLU network stays accurate on inputs that are 255 times too large, and sure of everything.
@@ -90,7 +91,7 @@ def read_network(source: Source, rows: Rows, stated: Stated) -> tuple[list[Stage
             "the calibration rows are bytes, which few networks take as they are. "
             "Give --input-scale 255 if they were scaled to 0..1, or 1 if they were not scaled"
         )
-    require_range("the number of dense layers", len(stages), 1, MAX_LAYERS)
+    require_range("the number of layers", len(stages), 1, MAX_LAYERS)
     count = stages[-1].layer.outputs
     targets = rows.columns.targets if rows.columns and rows.y is not None else ()
     outputs = read_outputs(count, ending, rows.y, targets or stated.names("target"), stated)
@@ -116,7 +117,7 @@ def _shuffled(rows: Rows, seed: int) -> Rows:
 def _scaling(x: np.ndarray, stated: Stated) -> Affine:
     offset = stated.numbers("input_offset", x.shape[1:], 0)
     scale = stated.numbers("input_scale", x.shape[1:], 1)
-    return Affine("the input's scaling", 1 / scale, -offset / scale)
+    return Affine.scaling(offset, scale)
 
 
 def _read(source: Source, x: Floats, stated: Stated) -> tuple[Sequence[Step], bool]:
@@ -136,7 +137,7 @@ def _read(source: Source, x: Floats, stated: Stated) -> tuple[Sequence[Step], bo
             _refuse_structure(stated, "an ONNX file")
             return read_onnx(path, x), True
         contents = read_checkpoint(path)
-    return read_state_dict(state_dict(contents, stated.key), x[0].size, stated), False
+    return read_state_dict(state_dict(contents, stated.key), x.shape[1:], stated), False
 
 
 def _refuse_structure(stated: Stated, source: str) -> None:
@@ -150,12 +151,16 @@ def _test_split(test: Data, calibration: Rows, outputs: Outputs, stated: Stated)
     rows, inputs = read_rows(test, "test", stated, calibration.columns), calibration.x[0].size
     if rows.y is None or rows.x[0].size != inputs:
         raise InputError(f"the test rows must have labels, and {inputs:,} values each")
+    shapes = [np.squeeze(each.x[0]).shape for each in (calibration, rows)]
+    if min(map(len, shapes)) > 1 and shapes[0] != shapes[1]:
+        raise InputError(f"a calibration row has shape {shapes[0]}, but a test row has {shapes[1]}")
     return Split(rows.x.reshape(len(rows.x), -1), outputs.truth(rows.y, "the test y"))
 
 
-def _summary(stages: Sequence[Stage], sizes: Sequence[int]) -> str:
-    libraries = dict.fromkeys(stage.layer.library for stage in stages)
+def _summary(layers: Sequence[Dense]) -> str:
+    libraries = dict.fromkeys(layer.library for layer in layers)
+    sizes = [layers[0].takes, *(layer.gives for layer in layers)]
     return (
         f"It is a {'-'.join(map(str, sizes))} network of {' and '.join(libraries)} layers: "
-        f"{', ReLU, '.join(stage.layer.name for stage in stages)}."
+        f"{', ReLU, '.join(layer.name for layer in layers)}."
     )

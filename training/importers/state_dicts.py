@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
+from math import prod
 
 from torch import Tensor
 
@@ -10,26 +11,35 @@ from ...golden import InputError
 from ...golden.errors import require_range
 from ...golden.network import MAX_LAYERS
 from .libraries import BLITZ, LIBRARIES, array, library_of
+from .listing import as_listed
 from .stated import Stated
-from .steps import SUPPORTED, Activation, Affine, Dense, Kind, Step, unsupported
+from .steps import SUPPORTED, Activation, Affine, Dense, Step, unsupported
+from .windows import Shape, plain_kernels
 
-_ACTIVATIONS: tuple[Kind, ...] = ("relu", "softmax", "log_softmax", "sigmoid")
 _BATCH_NORM = ("running_mean", "running_var", "weight", "bias", "num_batches_tracked")
 _NESTED = [key for k in LIBRARIES for key in (*k.weight, *k.bias, *k.unused) if "." in key]
 _ROOT = "network"
 
 
-def read_state_dict(tensors: Mapping[str, Tensor], inputs: int, stated: Stated) -> Sequence[Step]:
-    """The steps for rows of so many `inputs`. Every tensor is used, ignored by name, or refused."""
+def read_state_dict(tensors: Mapping[str, Tensor], shape: Shape, stated: Stated) -> Sequence[Step]:
+    """The steps for rows of `shape`. Every tensor is used, ignored by name, or refused."""
     groups = _groups(tensors, stated.names("ignore"))
     layers = {name: _layer(name, group, stated) for name, group in groups.items()}
     dense = [layer for layer in layers.values() if isinstance(layer, Dense)]
-    require_range("the number of dense layers", len(dense), 1, MAX_LAYERS)
+    require_range("the number of layers", len(dense), 1, MAX_LAYERS)
+    kernels = {name: kernel for name, group in groups.items() if (kernel := _kernel(group))}
+    inputs = prod(shape)
     _require_biases_stated(dense, stated)
     if stated.layers is not None:
         if stated.activation is not None:
             raise InputError("give --activation or --layers, which names the activations too")
-        return _as_listed(layers, stated.names("layers"))
+        return as_listed(layers, kernels, stated.names("layers"), shape)
+    if kernels:
+        steps = (f"{k}:padding=0,relu,maxpool:2" if k in kernels else f"{k},relu" for k in layers)
+        raise InputError(
+            "a state dict holds neither its convolutions' strides and paddings nor its pools. "
+            f"List every step in order, as in --layers {','.join(steps).removesuffix(',relu')}"
+        )
 
     if stated.activation is not None and stated.activation.lower() != "relu":
         raise unsupported(f"the activation {stated.activation}")
@@ -86,10 +96,8 @@ def _layer(name: str, tensors: dict[str, Tensor], stated: Stated) -> Dense | Aff
         shape, eps = (1, mean.size), stated.batch_norm_eps
         layer = Affine.batch_norm(shape, name, (mean, variance), weight, bias, eps)
         used = _BATCH_NORM
-    elif weight is not None and weight.ndim > 2:
-        raise unsupported(f"{name}, a convolution with a kernel of shape {weight.shape},")
-    elif weight is not None and weight.ndim == 2:
-        layer, used = Dense.plain(name, weight.T, bias), ("weight", "bias")
+    elif weight is not None and weight.ndim > 1:
+        layer, used = plain_kernels(name, weight, bias), ("weight", "bias")
     elif weight is not None:
         raise unsupported(f"{name}, a layer norm, PReLU or other layer with one weight a value,")
     others = [key if name == _ROOT else f"{name}.{key}" for key in tensors if key not in used]
@@ -99,6 +107,13 @@ def _layer(name: str, tensors: dict[str, Tensor], stated: Stated) -> Dense | Aff
             "If predictions do not use them, name them with --ignore"
         )
     return layer
+
+
+def _kernel(tensors: Mapping[str, Tensor]) -> Shape:
+    """The sides of the window, if the layer is a convolution."""
+    if library := library_of(tensors):
+        return library.kernel(tensors)
+    return tuple(tensors["weight"].shape[2:]) if "weight" in tensors else ()
 
 
 def _require_biases_stated(dense: Sequence[Dense], stated: Stated) -> None:
@@ -111,27 +126,6 @@ def _require_biases_stated(dense: Sequence[Dense], stated: Stated) -> None:
         )
     if unknown := [name for name in stated.names("no_bias") if name not in (*blitz, "none")]:
         raise InputError(f"--no-bias names {unknown[0]}, which is no blitz layer of the checkpoint")
-
-
-def _as_listed(layers: Mapping[str, Dense | Affine], names: Sequence[str]) -> list[Step]:
-    steps: list[Step] = []
-    for name in names:
-        kind = next((kind for kind in _ACTIVATIONS if kind == name.lower()), None)
-        if name in layers:
-            steps.append(layers[name])
-        elif kind:
-            steps.append(Activation(name, kind))
-        else:
-            raise InputError(
-                f"--layers names {name}, which is neither a layer of the checkpoint "
-                f"({', '.join(layers)}) nor a supported activation ({', '.join(_ACTIVATIONS)})"
-            )
-    if missing := [name for name in layers if name not in names]:
-        raise InputError(
-            f"--layers leaves out {', '.join(missing)}. "
-            "If the network does not use a layer, name it with --ignore"
-        )
-    return steps
 
 
 def _orders(

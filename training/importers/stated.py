@@ -60,10 +60,10 @@ class Stated:
         count = prod(shape)
         if values.size in (1, count):
             return np.resize(values, count)
-        axes = [axis for axis in (0, -1) if len(shape) == 3 and shape[axis] == values.size]
+        axes = [axis for axis in (0, -1) if len(shape) > 1 and shape[axis] == values.size]
         if len(axes) != 1:
             raise InputError(f"{option} has {values.size} values, and needs 1 or {count:,}")
-        channels = values.reshape((-1, 1, 1) if axes == [0] else -1)
+        channels = values.reshape(-1, *[1] * (len(shape) - 1)) if axes == [0] else values.ravel()
         return np.broadcast_to(channels, shape).ravel()
 
 

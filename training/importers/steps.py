@@ -1,15 +1,22 @@
 """A foreign network as a chain of steps on flat rows. Every reader gives one."""
 
 from dataclasses import dataclass
+from math import prod
 from typing import Literal, Self
 
 import numpy as np
+import torch
 from numpy.typing import ArrayLike
 
-from ...golden import InputError
-from ...golden.aliases import Floats
+from ...golden import Convolution, FloatLayer, InputError, Pool
+from ...golden.aliases import Floats, Ints
+from ...golden.geometry import Pair
+from ..sliding import flat, planes, pooled, slide
 
-SUPPORTED = "the core runs dense layers with ReLUs between them, and batch norm is folded in"
+SUPPORTED = (
+    "the core runs one chain of convolutions, pools and dense layers with ReLUs between them, "
+    "and batch norm is folded in"
+)
 
 
 def unsupported(what: str) -> InputError:
@@ -28,9 +35,21 @@ def finite(name: str, values: ArrayLike) -> Floats:
     return array
 
 
+def _tensor(values: Floats) -> torch.Tensor:
+    """In single precision, which torch convolves many times faster."""
+    return torch.from_numpy(np.ascontiguousarray(values, np.float32))
+
+
+def _array(values: torch.Tensor) -> Floats:
+    return values.numpy().astype(np.float64)
+
+
 @dataclass(frozen=True, eq=False)
 class Dense:
-    """Independent Gaussian weights `[input, output]` and biases. A plain layer's sigmas are 0."""
+    """Independent Gaussian weights `[input, output]` and biases. A plain layer's sigmas are 0.
+
+    With `conv` they are a convolution's, as in `FloatLayer`: its maps have their channels last.
+    """
 
     name: str
     mu: Floats
@@ -38,6 +57,7 @@ class Dense:
     bias_mu: Floats
     bias_sigma: Floats
     library: str = "plain"
+    conv: Convolution | None = None
 
     def __post_init__(self) -> None:
         shapes = [a.shape for a in (self.mu, self.sigma, self.bias_mu, self.bias_sigma)]
@@ -63,11 +83,41 @@ class Dense:
         return len(self.bias_mu)
 
     @property
+    def channels(self) -> int:
+        """Of its input."""
+        return self.inputs // self.conv.window.area if self.conv else self.inputs
+
+    @property
+    def takes(self) -> int:
+        return self.channels * (prod(self.conv.size) if self.conv else 1)
+
+    @property
+    def gives(self) -> int:
+        """After its pools."""
+        return self.outputs * (prod(self.conv.pooled) if self.conv else 1)
+
+    @property
     def bayesian(self) -> bool:
         return bool(self.sigma.any() or self.bias_sigma.any())
 
-    def __call__(self, x: Floats) -> Floats:
-        return x @ self.mu + self.bias_mu
+    def __call__(self, x: Floats, eps: float = 0.0) -> Floats:
+        """The sums, when every weight lies `eps` sigmas above its mean."""
+        weights, bias = self.mu + eps * self.sigma, self.bias_mu + eps * self.bias_sigma
+        if not self.conv:
+            return x @ weights + bias
+        return _array(flat(slide(self.conv, *map(_tensor, (x, weights, bias)))))
+
+    def pool(self, y: Floats) -> Floats:
+        """Its activations, pooled."""
+        if conv := self.conv:
+            for size, pool in zip(conv.sizes, conv.pools, strict=False):
+                y = Pooling(self.name, size, pool)(y)
+        return y
+
+    def to_golden(self, *, relu: bool) -> FloatLayer:
+        arrays = self.mu, self.sigma, self.bias_mu, self.bias_sigma
+        mu, sigma, bias_mu, bias_sigma = (np.ascontiguousarray(k, np.float32) for k in arrays)
+        return FloatLayer(mu, sigma, bias_mu, bias_sigma, relu, self.conv)
 
     def std(self, x: Floats) -> Floats:
         return np.asarray(np.sqrt(x**2 @ self.sigma**2 + self.bias_sigma**2))
@@ -80,6 +130,10 @@ class Affine:
     name: str
     scale: Floats
     shift: Floats
+
+    @classmethod
+    def scaling(cls, offset: Floats, scale: Floats) -> Self:
+        return cls("the input's scaling", 1 / scale, -offset / scale)
 
     @classmethod
     def over(cls, shape: tuple[int, ...], name: str, scale: ArrayLike, shift: ArrayLike) -> Self:
@@ -151,4 +205,35 @@ class Activation:
         return np.asarray(x - total if self.kind == "log_softmax" else np.exp(x - total))
 
 
-Step = Dense | Affine | Activation
+@dataclass(frozen=True)
+class Pooling:
+    """Of a map of `size`, whose channels are last."""
+
+    name: str
+    size: Pair
+    pool: Pool
+
+    def __call__(self, x: Floats) -> Floats:
+        return _array(flat(pooled(planes(_tensor(x), self.size), self.pool)))
+
+
+@dataclass(frozen=True, eq=False)
+class Reorder:
+    """Value i becomes the one that was at `index[i]`."""
+
+    name: str
+    index: Ints
+
+    @classmethod
+    def moving(cls, name: str, shape: tuple[int, ...], source: int, destination: int) -> Self:
+        """One axis of a row of `shape`."""
+        places = np.arange(prod(shape)).reshape(shape)
+        return cls(name, np.moveaxis(places, source, destination).ravel())
+
+    def __call__(self, x: Floats) -> Floats:
+        return x.take(self.index, axis=1)
+
+
+Step = Dense | Affine | Activation | Pooling | Reorder
+Steps = Step | tuple[Step, ...]
+"""What one operation does."""

@@ -3,7 +3,7 @@
 Symbolic tracing would stop at the first `if` on a shape, and at the libraries' own layers.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from functools import partial
 from typing import Any
@@ -16,11 +16,14 @@ from torch.overrides import TorchFunctionMode
 from ...golden import InputError
 from ...golden.aliases import Floats
 from .flows import Flow, follow, matches
-from .libraries import LIBRARIES, OURS, array, library_of
+from .libraries import LIBRARIES, OURS, Library, array, library_of
 from .operations import read_call
-from .steps import Activation, Dense, Step, finite, unsupported
+from .steps import Activation, Dense, Step, Steps, finite, unsupported
+from .windows import channels_to_front, convolution
 
-_ROWS = 128
+TRACED_ROWS = 128
+_MOST_VALUES, _FEWEST_ROWS = 1 << 15, 7  # of the rows that a convolution is run on
+_OPTIONS = "stride", "padding", "dilation", "groups"
 
 
 def _tensors(value: object) -> Iterator[Tensor]:
@@ -29,6 +32,25 @@ def _tensors(value: object) -> Iterator[Tensor]:
     elif isinstance(value, Mapping | list | tuple):
         for each in value.values() if isinstance(value, Mapping) else value:
             yield from _tensors(each)
+
+
+def _parameters(module: nn.Module) -> dict[str, Tensor]:
+    return dict(module.named_parameters(remove_duplicate=False))
+
+
+def _read_layer(library: Library, name: str, module: nn.Module, shape: tuple[int, ...]) -> Steps:
+    """A Bayesian layer on rows of `shape`. The libraries name a convolution's options as torch."""
+    if "Transpose" in type(module).__name__ or getattr(module, "transposed", False):
+        raise unsupported(f"{name}, a transposed convolution,")
+    if (mode := getattr(module, "padding_mode", "zeros")) != "zeros":
+        raise unsupported(f"{name}, with {mode} padding,")
+    tensors = _parameters(module)
+    bias = getattr(module, "bias", True)  # blitz keeps biases that it does not use
+    layer = library.layer(name, tensors, bias=bool(bias))
+    if not (kernel := library.kernel(tensors)):
+        return layer
+    options = {key: getattr(module, key) for key in _OPTIONS if hasattr(module, key)}
+    return convolution(layer, kernel, shape, **options)
 
 
 class _Tracer(TorchFunctionMode):
@@ -48,8 +70,7 @@ class _Tracer(TorchFunctionMode):
 
     def watch(self, path: str, module: nn.Module, stack: ExitStack) -> None:
         name = f"{path} ({type(module).__name__})" if path else type(module).__name__
-        tensors = dict(module.named_parameters(remove_duplicate=False))
-        library = library_of(tensors)
+        library = library_of(_parameters(module))
         sources: list[Flow] = []
 
         def enter(_: nn.Module, args: object, kwargs: object) -> None:
@@ -59,8 +80,7 @@ class _Tracer(TorchFunctionMode):
 
         def leave(_: nn.Module, args: object, result: object) -> None:
             if library and sources:
-                bias = getattr(module, "bias", True)  # blitz keeps biases that it does not use
-                read = partial(library.layer, name, tensors, bias=bool(bias))
+                read = partial(_read_layer, library, name, module, sources[0].value.shape[1:])
                 self._record(sources, name, read, next(_tensors(result)))
             self._layers -= bool(library)
             self._modules.pop()
@@ -95,7 +115,7 @@ class _Tracer(TorchFunctionMode):
             if tensor is not changed and tensor.untyped_storage().data_ptr() == memory:
                 self._flows[key] = tensor, Flow(flow.value, fault=flow.fault or fault)
 
-    def _record(self, sources: list[Flow], name: str, read: Callable[[], Step], y: Tensor) -> None:
+    def _record(self, sources: list[Flow], name: str, read: Callable[[], Steps], y: Tensor) -> None:
         if y.is_floating_point():
             self.precision = max(self.precision, torch.finfo(y.dtype).eps)
         flow = follow(sources, name, read, array(y), self.precision, self._expect)
@@ -106,13 +126,13 @@ class _Tracer(TorchFunctionMode):
     def _expect(self, step: Step, x: Floats) -> Floats:
         if not isinstance(step, Dense):
             return step(x)
-        # Ours draws each output, and the others each weight.
-        spread = step.std(x) if step.library == OURS.name else x @ step.sigma + step.bias_sigma
-        return step(x) + self._eps * spread
+        if step.library == OURS.name and not step.conv:  # it draws each output, and no weight
+            return step(x) + self._eps * step.std(x)
+        return step(x, self._eps)
 
 
 def trace(module: nn.Module, rows: Floats) -> tuple[Step, ...]:
-    """What `module` does in evaluation mode to scaled `rows`, as they are shaped or else flat.
+    """What `module` does in evaluation mode to scaled `rows`, in a shape that it takes.
 
     It runs once with every draw 0, which checks the means, and on other rows with every draw 1,
     which checks the sigmas. Its modes and torch's generator are restored.
@@ -121,13 +141,31 @@ def trace(module: nn.Module, rows: Floats) -> tuple[Step, ...]:
         raise InputError("a TorchScript module cannot be followed: pass the module that it scripts")
     for name, parameter in module.named_parameters():
         finite(name, array(parameter))
-    first, second = (np.resize(rows[half::2], (_ROWS, *rows.shape[1:])) for half in range(2))
-    try:
-        steps = _run(module, first, 0.0)
-    except _Failed:
-        first, second = first.reshape(_ROWS, -1), second.reshape(_ROWS, -1)
-        steps = _run(module, first, 0.0)
-    again = _run(module, second, 1.0)
+    count, failures = TRACED_ROWS, []
+    if any(parameter.ndim > 2 for parameter in module.parameters()):
+        count = int(np.clip(_MOST_VALUES // rows[0].size, _FEWEST_ROWS, count))
+    both = np.stack([np.resize(rows[half::2], (count, *rows.shape[1:])) for half in range(2)])
+    for moves, (first, second) in _forms(both):
+        try:
+            steps = _run(module, first, 0.0)
+        except _Failed as failure:
+            failures.append(failure)
+        else:
+            _require_same(steps, _run(module, second, 1.0))
+            return *moves, *steps
+    raise failures[0]
+
+
+def _forms(both: Floats) -> Iterator[tuple[tuple[Step, ...], Floats]]:
+    """Two batches as they are, flat, with one channel, and with their last axis as channels."""
+    yield (), both
+    yield (), both.reshape(*both.shape[:2], -1)
+    yield (), both[:, :, None]
+    if both.ndim > 3:
+        yield (channels_to_front(both.shape[2:]),), np.moveaxis(both, -1, 2).copy()
+
+
+def _require_same(steps: Sequence[Step], again: Sequence[Step]) -> None:
     if [step.name for step in steps] != [step.name for step in again]:
         raise unsupported("a module whose layers depend on its input's values")
     for step, other in zip(steps, again, strict=True):
@@ -136,7 +174,6 @@ def trace(module: nn.Module, rows: Floats) -> tuple[Step, ...]:
             raise InputError(
                 f"{step.name} has other weights in each run, and is no Bayesian layer of {known}"
             )
-    return steps
 
 
 class _Failed(InputError):
@@ -168,6 +205,6 @@ def _run(module: nn.Module, rows: Floats, eps: float) -> tuple[Step, ...]:
     ((tensor, flow),) = outputs
     if flow.fault:
         raise flow.fault
-    if not matches(flow.value.reshape(_ROWS, -1), array(tensor), tracer.precision):
+    if not matches(flow.value.reshape(len(rows), -1), array(tensor), tracer.precision):
         raise unsupported("a module that changes its output in place, through a view,")
     return flow.steps

@@ -14,13 +14,12 @@ from torch.nn.functional import cross_entropy
 
 from ...golden import CheckError
 from ...golden.aliases import Progress
-from ..adam import Adam
+from ..adam import Adam, one_cycle
 from ..layers import BayesLinear
 from ..priors import GaussianPrior
 from ..quality import SAMPLES
 from ..randomness import NormalPool, batches
 from ..task import Task
-from ..trainer import one_cycle
 from ..twin import sample_logits, seeded_logits
 from .steps import Dense
 
@@ -72,7 +71,7 @@ def give_posterior(
     normal = NormalPool(generator)
     wanted = seeded_logits(teacher, x, samples=1, seed=0)[:, 0]
     for step, batch in zip(range(_STEPS), batches(len(x), _BATCH, generator), strict=False):
-        noise = [normal(len(batch), layer.out_features) for layer in layers]
+        noise = [normal(*layer.noise_shape(len(batch))) for layer in layers]
         with torch.enable_grad():
             kl = sum(map(_kl, layers, teacher), torch.zeros(()))
             misfit = task.divergence(wanted[batch], sample_logits(layers, x[batch], noise))
