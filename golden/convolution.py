@@ -18,10 +18,10 @@ def draw_kernels(layer: "Layer", keys: Keys, index: int) -> tuple[Ints, Ints]:
     spec, mapping, weight = layer.spec, layer.mapping, layer.spec.weight
     folds, slots, source = mapping.folds(spec), mapping.slots(spec), mapping.noise(spec)
     words = source.run(source.states(keys, index), folds * slots)
-    uniform = np.moveaxis(words.reshape(len(keys), folds, -1, mapping.lanes), 1, 2)
-    uniform = uniform.reshape(len(keys), slots * mapping.rows, -1)[:, :, : spec.outputs]
-    bias_noise = weight.noise_table[layer.bias_sigma, uniform[:, -mapping.rows]]
-    kernels = weight.sample(layer.mu, layer.sigma, uniform[:, : spec.inputs])
+    uniform = np.moveaxis(words.reshape(len(keys), folds, slots, mapping.lanes), 1, 2)
+    uniform = uniform.reshape(len(keys), slots, -1)[:, :, : spec.outputs]
+    bias_noise = weight.noise_table[layer.bias_sigma, uniform[:, -1]]
+    kernels = weight.sample(layer.mu, layer.sigma, uniform[:, :-1])
     return kernels, layer.bias_mu + layer.bias_gain * bias_noise
 
 

@@ -1,14 +1,16 @@
 """How a layer is spread over lanes. This decides which noise meets which weight."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from math import gcd
 
 from .errors import InputError, require_range
 from .fine_probit import FineNoise
 from .formats import LayerSpec
-from .lfsr import MAX_LANES, NoiseSource
+from .lfsr import MAX_LANES, MAX_MIXERS, NoiseSource
 from .moments import MomentFormat
 
 MAX_ROWS = 16
+MAX_TILE = 64
 
 
 @dataclass(frozen=True)
@@ -22,48 +24,80 @@ class Mapping:
 
     If `shared`, the multipliers sum each neuron's mean and variance, once for an input. Each
     pass then draws `drain` neurons a step, in order.
+
+    A convolution is `tiled`: each row works on a position of its own, and all rows take the same
+    weights, one input a step, zero or not. Only `lanes` then affects the noise, which starts
+    again for each tile of `rows` positions. `drain` counts pooled outputs.
     """
 
     lanes: int
     rows: int = 1
     drain: int = 1
     shared: bool = False
+    tiled: bool = False
+    mixers: int = 1
+    """They seed the noise side by side, so that a wide array need not wait for its state."""
 
     def __post_init__(self) -> None:
         require_range("lanes", self.lanes, 1, MAX_LANES)
         for name, value in (("rows", self.rows), ("drain", self.drain)):
-            require_range(name, value, 1, MAX_ROWS)
-            if value.bit_count() != 1:
+            require_range(name, value, 1, MAX_TILE if self.tiled else MAX_ROWS)
+            if value.bit_count() != 1 and not self.tiled:
                 raise InputError(f"{name} must be a power of two, not {value}")
         require_range("rows times lanes", self.multipliers, 1, MAX_LANES)
-        if self.lanes % self.drain and not self.shared:
+        require_range("mixers", self.mixers, 1, 1 if self.shared else MAX_MIXERS)
+        if self.lanes % self.drain and not (self.shared or self.tiled):
             raise InputError(f"drain ({self.drain}) must divide lanes ({self.lanes})")
 
     @classmethod
     def default(cls, spec: LayerSpec) -> "Mapping":
         """For a model that no planner has seen."""
-        return cls(min(spec.outputs, 256))
+        return cls(min(spec.outputs, 256), tiled=bool(spec.conv))
 
     def check(self, spec: LayerSpec) -> None:
         """Raise `InputError` unless a layer of `spec` can be spread like this."""
         if self.shared:
             MomentFormat(spec).require_possible()
+        if self.tiled and not spec.conv:
+            raise InputError("a mapping must be tiled for a convolution, and for no other layer")
+        if self.tiled and self.rows > 1 and self.folds(spec) > 1:
+            raise InputError(
+                f"several positions at once need a lane for each of {spec.outputs} channels, "
+                f"not {self.lanes}"
+            )
 
     @property
     def array(self) -> "Mapping":
         """Of the multipliers alone. Moments leave them one a cycle."""
         return Mapping(self.lanes, self.rows) if self.shared else self
 
+    def finishing(self, spec: LayerSpec) -> "Mapping":
+        """`array`, with the sums that leave it in a cycle as its drain.
+
+        A tile's are the fewest that keep up with the multipliers, in whole beats for a position.
+        """
+        if not self.tiled:
+            return self.array
+        whole = gcd(self.lanes, spec.outputs)
+        drains = [k for k in range(1, min(whole, MAX_TILE) + 1) if whole % k == 0]
+        enough = (k for k in drains if self.multipliers <= k * self.slots(spec))
+        return replace(self, drain=next(enough, drains[-1]))
+
     @property
     def multipliers(self) -> int:
         return self.rows * self.lanes
+
+    @property
+    def weight_rows(self) -> int:
+        """Rows that have weights of their own."""
+        return 1 if self.tiled else self.rows
 
     def folds(self, spec: LayerSpec) -> int:
         return -(-spec.outputs // self.lanes)
 
     def slots(self, spec: LayerSpec) -> int:
         """Weight words of one row for one fold: its share of the inputs, then the bias's."""
-        return -(-spec.inputs // self.rows) + 1
+        return -(-spec.inputs // self.weight_rows) + 1
 
     def beats(self, spec: LayerSpec) -> int:
         """Output beats of one pass."""
@@ -72,4 +106,4 @@ class Mapping:
     def noise(self, spec: LayerSpec) -> NoiseSource:
         if self.shared:
             return FineNoise(self.drain).source
-        return NoiseSource(self.multipliers, spec.weight.probit.in_bits)
+        return NoiseSource(self.weight_rows * self.lanes, spec.weight.probit.in_bits, self.mixers)

@@ -54,14 +54,14 @@ def weight_layout(index: int, spec: LayerSpec, mapping: Mapping, row: int) -> Me
         mapping.folds(spec) * slots,
         spec.weight.fields,
         lanes,
-        f"address = fold * {slots} + slot; input = slot * {mapping.rows} + {row}; "
+        f"address = fold * {slots} + slot; input = slot * {mapping.weight_rows} + {row}; "
         f"neuron = fold * {lanes} + group"
         + (f"; slot {slots - 1} holds the bias's sigma" if holds_bias else ""),
     )
 
 
 def bias_layout(index: int, spec: LayerSpec, mapping: Mapping) -> MemoryLayout:
-    mapping = mapping.array
+    mapping = mapping.finishing(spec)
     return MemoryLayout(
         f"layer{index}_bias",
         mapping.beats(spec),
@@ -77,7 +77,7 @@ def scale_layout(index: int, spec: LayerSpec) -> MemoryLayout:
 
 
 def layer_images(index: int, layer: Layer) -> list[MemoryImage]:
-    spec, mapping = layer.spec, layer.mapping.array
+    spec, mapping = layer.spec, layer.mapping.finishing(layer.spec)
     slots = {
         "mu": layer.in_slots(layer.mu, np.zeros_like(layer.bias_sigma)),
         "sigma": layer.in_slots(layer.sigma, layer.bias_sigma),
@@ -92,12 +92,12 @@ def layer_images(index: int, layer: Layer) -> list[MemoryImage]:
             weight_layout(index, spec, mapping, row),
             {name: by_address(slots[name][:, row]) for name in spec.weight.fields},
         )
-        for row in range(mapping.rows)
+        for row in range(mapping.weight_rows)
     ]
     bias = np.pad(layer.bias_mu, (0, -spec.outputs % mapping.drain)).reshape(-1, mapping.drain)
     scale = {"bias_gain": np.array([[layer.bias_gain]]), "shift": np.array([[layer.shift]])}
     return [
         *weights,
-        MemoryImage(bias_layout(index, spec, mapping), {"bias_mu": bias}),
+        MemoryImage(bias_layout(index, spec, layer.mapping), {"bias_mu": bias}),
         MemoryImage(scale_layout(index, spec), scale),
     ]
