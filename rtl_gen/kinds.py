@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 
 from ..golden import LayerSpec, Mapping
 from .base import Block
+from .conv.design import ConvDesign
+from .conv.layer import ConvLayer
 from .dense import LayerDesign
 from .layer import DenseLayer
 from .shared.design import SharedDesign
@@ -21,6 +23,7 @@ class Kind(NamedTuple):
 KINDS: dict[type[Stage], Kind] = {
     LayerDesign: Kind(DenseLayer, "layer"),
     SharedDesign: Kind(SharedLayer, "layer"),
+    ConvDesign: Kind(ConvLayer, "conv"),
 }
 
 

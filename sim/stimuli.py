@@ -44,6 +44,16 @@ def corner_inputs(layer: Layer) -> Ints:
     """All zero, each extreme, a lone value at either end, and the largest and smallest sums."""
     x, size = layer.spec.x, layer.spec.takes
     strongest = layer.mu[:, np.abs(layer.mu.astype(np.int64)).sum(axis=0).argmax()]
+    if conv := layer.spec.conv:
+        # The kernel, over and over, so that the first window with no padding meets it.
+        window = conv.window
+        at = (
+            (np.arange(side) - -padding % stride) % kernel
+            for side, kernel, stride, padding in zip(
+                conv.size, window.kernel, window.stride, window.padding, strict=True
+            )
+        )
+        strongest = strongest.reshape(*window.kernel, -1)[np.ix_(*at)].ravel()
     rows = [
         np.zeros(size, int),
         np.full(size, x.max),

@@ -1,0 +1,73 @@
+"""The array of processing elements, with a position in each row."""
+
+from dataclasses import dataclass
+
+from amaranth import Module, Mux, Signal
+
+from ...golden import IntFormat
+from ..base import index_bits
+from ..pe_array import ArrayShape, PeArray
+from ..resources import Resources
+from .flow import Counter
+
+
+def _muxes(options: int) -> int:
+    """Four-way multiplexers that pick one of `options`."""
+    return (options + 2) // 4 + _muxes(-(-options // 4)) if options > 1 else 0
+
+
+@dataclass(frozen=True)
+class TileShape(ArrayShape):
+    """No row is added to another, so every multiplier's sum leaves the array."""
+
+    @property
+    def beats(self) -> int:
+        return self.mapping.multipliers // self.mapping.drain
+
+    @property
+    def sum(self) -> IntFormat:
+        return self.mac.sum
+
+    @property
+    def latency(self) -> int:
+        return super().latency - (self.mapping.rows - 1).bit_length()
+
+    @property
+    def area(self) -> Resources:
+        mac, mapping = self.mac, self.mapping
+        bits, wraps = mac.sum.bits, mac.wraps.bits if mac.wraps else 0
+        splits = [self.row_split(row) for row in range(mapping.rows)]
+        pairs, _, in_luts = map(sum, zip(*splits, strict=True))
+        packed_rows = sum(split[0] > 0 for split in splits)
+        picked, x_sum = bits + wraps * pairs / mapping.multipliers, bits - mac.weight.bits + 1
+        return (
+            (mac.lut_product_area + Resources(bits, bits)) * in_luts
+            + Resources(1 + wraps * (0.5 + mac.x.signed), 2 * wraps + 1) * pairs
+            + Resources(flip_flops=bits + 2) * mapping.multipliers
+            + Resources(picked, picked) * (_muxes(self.beats) * mapping.drain)
+            + Resources(bits * 1.8 * (pairs > 0), bits) * mapping.drain
+            + Resources(x_sum, 2 * x_sum) * packed_rows
+            + Resources(x_sum, x_sum) * _muxes(packed_rows)
+        )
+
+
+class TileArray(PeArray):
+    """A `PeArray` whose sums leave row by row, each by itself."""
+
+    array: TileShape
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        array, mapping = self.array, self.array.mapping
+        first, capture, beat, draining = self._control(m)
+        held = [each for row in range(mapping.rows) for each in self._row(m, row, first, capture)]
+        row = Signal(index_bits(array.beats))
+        with m.If(Counter(m, mapping.lanes // mapping.drain, draining, "column").wraps):
+            m.d.sync += row.eq(Mux(row == mapping.rows - 1, 0, row + 1))
+        # Rows get their DSPs in order, so those with packed pairs come first.
+        packed = [k for k in range(mapping.rows) if array.row_split(k)[0]] or [0]
+        x_sum = self._pick(m, [self._x_sum(m, k, first, capture) for k in packed], row, "x_sum")
+        for column, total in enumerate(self.sums):
+            values = held[column :: mapping.drain]
+            m.d.comb += total.eq(self._unpack(m, values, beat, x_sum, f"column{column}"))
+        return m
