@@ -4,34 +4,23 @@ import typer
 
 from . import hardware_options as h
 from . import options as o
+from .groups import Checks, Hardware, grouped
 
 app = typer.Typer()
 tools = typer.Typer(help="The simulators and Yosys.", no_args_is_help=True)
 
 
 @app.command()
+@grouped
 def generate(
-    folder: o.Folder,
-    board: h.Board = None,
-    part: h.PartName = None,
-    clock: h.Clock = None,
-    baud: h.Baud = None,
-    sampling: h.Sampling = "auto",
-    samples: h.PlannedSamples = 10,
-    rate: h.Rate = None,
-    budget: h.Budget = None,
-    name: h.Top = h.TOP,
-    spare_classes: h.SpareClasses = None,
-    json: o.Json = False,
+    folder: o.Folder, hardware: Hardware, force: o.Force = False, json: o.Json = False
 ) -> None:
     """Plan the hardware, and write DIR/rtl, DIR/mem and DIR/board."""
-    from . import planning, steps
+    from . import steps
     from .session import Session
 
     with Session(json) as session:
-        target = steps.find_part(board=board, part=part, clock=clock, baud=baud)
-        goal = planning.goal(target, sampling, samples, rate, budget)
-        session.show(planning.generate(folder, target, goal, name, spare_classes, session.progress))
+        session.show(steps.generate(folder, hardware, force, session.progress))
 
 
 @app.command()
@@ -57,12 +46,13 @@ def explore(
 
 
 @app.command()
+@grouped
 def verify(
     folder: o.Folder,
-    sim: h.Simulator = None,
-    inputs: h.InputCount = 8,
-    waves: h.Waves = False,
+    checks: Checks,
+    only: o.Only = "",
     netlist: h.Netlist = False,
+    force: o.Force = False,
     json: o.Json = False,
 ) -> None:
     """Run the cocotb regression on the Verilog and memories in DIR, or on a block's FILE.v."""
@@ -70,7 +60,9 @@ def verify(
     from .session import Session
 
     with Session(json) as session:
-        session.show(steps.verify(folder, sim, inputs, waves, session.progress, netlist=netlist))
+        session.show(
+            steps.verify(folder, checks, force, session.progress, netlist=netlist, only=only)
+        )
 
 
 @app.command()
@@ -81,6 +73,22 @@ def synth(folder: o.Folder, json: o.Json = False) -> None:
 
     with Session(json) as session:
         session.show(steps.synth(folder, session.progress))
+
+
+@app.command()
+def report(
+    folder: o.Folder,
+    samples: o.Samples = 10,
+    examples: o.Examples = True,
+    simulate: o.Simulate = True,
+    json: o.Json = False,
+) -> None:
+    """Write DIR/report.html: the verdict, the quality, the layers and the hardware, on one page."""
+    from .report import step
+    from .session import Session
+
+    with Session(json) as session:
+        session.show(step.report(folder, samples, examples, simulate, False, session.progress))
 
 
 @tools.command()

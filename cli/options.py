@@ -86,3 +86,27 @@ LinkBaud = Annotated[
 ]
 Samples = Annotated[int, Option(help="Passes for each input.")]
 NoiseSeed = Annotated[int, Option("--seed", help="Of the noise.")]
+
+Force = Annotated[bool, Option("--force", help="Do the work even if nothing has changed.")]
+
+Coverage = Annotated[
+    bool,
+    Option("--coverage", help="Count line and toggle coverage, under Verilator, in DIR/coverage."),
+]
+FailFast = Annotated[bool, Option("--fail-fast", help="Stop verifying at the first failure.")]
+Junit = Annotated[
+    Path | None, Option(metavar="FILE", help="Write the tests' results as JUnit XML.")
+]
+Only = Annotated[
+    str,
+    Option(
+        metavar="NAME",
+        help="One bench, such as layer0, or some of its tests, such as core.reset.",
+        show_default=False,
+    ),
+]
+
+Examples = Annotated[bool, Option(help="Show rows of the data on the report's page.")]
+Simulate = Annotated[
+    bool, Option(help="Count the report's cycles under Verilator, or only estimate them.")
+]

@@ -2,7 +2,7 @@
 
 import json
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from io import TextIOWrapper
 from types import TracebackType
 from typing import Any, Self
@@ -11,8 +11,14 @@ from rich import progress as bars
 from rich.console import Console
 
 from ..golden import CheckError, InputError
+from .layout import printable
 
 CHECK_FAILED, BAD_INPUT = 1, 2
+
+
+def _shown(text: str) -> str:
+    """A user's name must not move the cursor, or give the terminal any other command."""
+    return "\n".join(map(printable, text.split("\n")))
 
 
 @dataclass(frozen=True)
@@ -23,6 +29,11 @@ class Result:
     fields: dict[str, Any]
     text: str
     passed: bool = True
+
+    def reused(self, when: str) -> "Result":
+        """As the result of a step that was not done again."""
+        text = f"Nothing has changed since {self.step} ran at {when}:\n{self.text}"
+        return replace(self, fields=self.fields | {"reused": True}, text=text)
 
 
 class Session:
@@ -72,7 +83,7 @@ class Session:
         self._clear()
         self._fields |= {result.step: result.fields} if self._nested else result.fields
         if not self._as_json:
-            print(result.text, end="\n\n" if self._nested else "\n", flush=True)
+            print(_shown(result.text), end="\n\n" if self._nested else "\n", flush=True)
         if not result.passed:
             raise CheckError(f"{result.step} failed")
 
@@ -83,7 +94,7 @@ class Session:
         if error is not None and not isinstance(error, InputError | CheckError | OSError):
             return
         if error is not None:
-            print(f"error: {error}", file=sys.stderr)
+            print(_shown(f"error: {error}"), file=sys.stderr)
             self._fields["error"] = str(error)
         if self._as_json:
             print(json.dumps(self._fields, default=str))

@@ -14,14 +14,18 @@ def resources(label: str, used: Resources, part: Part) -> str:
     )
 
 
-def verified(result: Verification, netlist: bool) -> str:
+def verified(result: Verification, netlist: bool, only: str) -> str:
     count, simulator = len(result.outcomes), result.simulator
     subject = "netlist" if netlist else "Verilog"
-    if result.passed:
-        return f"Verified: the {subject} equals golden in all {count} tests, under {simulator}"
-    failed = sum(outcome.failure is not None for outcome in result.outcomes)
-    head = f"NOT verified: {failed} of {count} tests failed under {simulator}"
-    return "\n  ".join([head, *result.failures])
+    if not result.passed:
+        failed = sum(outcome.failure is not None for outcome in result.outcomes)
+        head = f"NOT verified: {failed} of {count} tests failed under {simulator}"
+    elif only:
+        head = f"The {count} tests of {only} passed under {simulator}. The others were not run"
+    else:
+        head = f"Verified: the {subject} equals golden in all {count} tests, under {simulator}"
+    coverage = [result.coverage.summary()] if result.coverage else []
+    return "\n  ".join([head, *result.failures, *coverage])
 
 
 def synthesized(fit: Fit) -> str:
