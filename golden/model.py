@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -45,6 +46,8 @@ class Model:
     """None unless it was trained on a table."""
     notes: tuple[str, ...] = ()
     """What was decided about the data, for the user to check."""
+    evaluation: dict[str, Any] | None = None
+    """What training leaves for the report. It is saved beside the model, and not loaded with it."""
 
     def __post_init__(self) -> None:
         if self.network.regression != bool(self.targets):

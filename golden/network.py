@@ -12,6 +12,8 @@ from .formats import LayerSpec
 from .layer import Layer, row_counts
 from .mapping import MAX_ROWS, Mapping
 from .mixer import NUMBER_BITS, SAMPLE_BITS, SEED_BITS, Keys
+from .rule import Rule
+from .summary_formats import ClassFormat, SpreadFormat, summary_format
 
 MAX_LAYERS = 32
 MAX_WEIGHTS = 20_000_000  # the largest Artix-7 holds about two million
@@ -81,6 +83,11 @@ class Network:
             for k in self.layers
         )
 
+    @property
+    def summary(self) -> ClassFormat | SpreadFormat:
+        last = self.layers[-1]
+        return summary_format(last.spec, last.mapping, regression=self.regression)
+
     def remap(self, mappings: Sequence[Mapping]) -> "Network":
         """The same weights on other lanes: the same distribution, from other draws."""
         layers = (replace(k, mapping=m) for k, m in zip(self.layers, mappings, strict=True))
@@ -133,6 +140,44 @@ class Network:
             done += len(last)
             progress("Sampling", done, len(outputs))
         return outputs.reshape(len(x), samples, self.live)
+
+    def summarize(
+        self, x: Ints, rule: Rule, *, samples: int = 10, seed: int = 0, first: int = 0
+    ) -> Ints:
+        """The summary frames `[input, word]` of the samples that `run` gives.
+
+        A classifier stops at the first sample that meets `rule`. A regression takes them all.
+        """
+        self.check_input(x)
+        check_run(len(x), samples, seed, first)
+        least = samples if self.regression else min(rule.least or samples, samples)
+        size = max(_VALUES_AT_ONCE // (least * self.widest), 1)
+        parts = (
+            self._tally(x[start : start + size], rule, range(least, samples), seed, first + start)
+            for start in range(0, len(x), size)
+        )
+        return np.concatenate([self.summary.words(*part, rule.threshold) for part in parts])
+
+    def _tally(self, x: Ints, rule: Rule, span: range, seed: int, first: int) -> tuple[Ints, Ints]:
+        """Each input's totals and count, from rounds of samples for those that are not settled."""
+        fmt, scale = self.summary, self.layers[-1].output_scale
+        totals = np.zeros_like(fmt.terms(np.zeros((len(x), self.live), np.int64), scale))
+        counts, rows, done = np.zeros(len(x), np.int64), np.arange(len(x)), 0
+        while len(rows) and done < span.stop:
+            room = max(_VALUES_AT_ONCE // (len(rows) * self.widest), 1)
+            step = min(max(span.start - done, done // 2, 2), span.stop - done, room)
+            of, sample = np.divmod(np.arange(len(rows) * step), step)
+            keys = Keys(np.full(len(of), seed), rows[of] + first, sample + done)
+            outputs = self.activations(x[rows], keys, of)[-1].reshape(len(rows), step, -1)
+            running = totals[rows, None] + fmt.terms(outputs[..., : self.live], scale).cumsum(1)
+            settled = np.zeros((len(rows), step), bool)
+            if isinstance(fmt, ClassFormat):
+                settled = rule.settles(fmt.votes(running), done + 1 + np.arange(step))
+            stops = settled.any(axis=1)
+            at = np.where(stops, settled.argmax(axis=1), step - 1)
+            totals[rows], counts[rows] = running[np.arange(len(rows)), at], done + 1 + at
+            rows, done = rows[~stops], done + step
+        return totals, counts
 
     def activity(self, x: Ints) -> Ints:
         """Non-zero inputs of each layer, by index modulo `MAX_ROWS`: `[layer, input, residue]`.

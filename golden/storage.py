@@ -1,6 +1,7 @@
 """The saved model: arrays in safetensors, the rest as JSON in its header. No pickle."""
 
 import json
+import zlib
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,7 @@ from .model import Model
 from .network import Network
 from .posterior import FloatLayer
 from .preprocessing import Preprocessing
+from .records import with_evaluation
 from .regression import Targets
 
 FORMAT_VERSION = 3
@@ -30,6 +32,10 @@ _MARK = rb'\{"__metadata__":\{"bayesrtl":'
 _ARRAYS = ("mu", "sigma", "bias_mu", "bias_sigma")
 _TARGETS = ("offset", "scale", "noise_std")
 _STORED_AS = (np.int16, np.uint8, np.int64, np.uint8)
+_DAMAGE = (
+    *(SafetensorError, ArithmeticError, AttributeError, LookupError),
+    *(RecursionError, TypeError, ValueError),
+)
 
 
 def check_model_folder(folder: Path | str) -> None:
@@ -86,7 +92,16 @@ def model_file(model: Model, folder: Path | str) -> FileSet:
         arrays |= statistics
     contiguous = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
     path = Path(folder) / MODEL_FILE
-    return FileSet({path: save(contiguous, {_KEY: json.dumps(header)})}, {path})
+    text = json.dumps(header)
+    data = save(contiguous | {"checksum": _checksum(text, contiguous)}, {_KEY: text})
+    return with_evaluation(FileSet({path: data}, {path}), model, folder)
+
+
+def _checksum(header: str, arrays: dict[str, np.ndarray]) -> np.ndarray:
+    total = zlib.crc32(header.encode())
+    for name, array in sorted(arrays.items()):
+        total = zlib.crc32(f"{name}{array.dtype}{array.shape}".encode() + array.tobytes(), total)
+    return np.array([total], np.uint32)
 
 
 def load_model(folder: Path | str) -> Model:
@@ -95,12 +110,16 @@ def load_model(folder: Path | str) -> Model:
         raise InputError(f"{folder} holds no model ({MODEL_FILE}): run `bayesrtl train` first")
     try:
         with safe_open(path, framework="numpy") as file:
-            header = json.loads(file.metadata()[_KEY])
+            header = json.loads(text := file.metadata()[_KEY])
             arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
         if header["version"] > FORMAT_VERSION:
             raise InputError(f"its format, version {header['version']}, needs a newer bayesrtl")
-        return _assemble(header, arrays)
-    except (SafetensorError, KeyError, TypeError, ValueError) as error:
+        stored = arrays.pop("checksum", None)  # formats 1 and 2 have none
+        model = _assemble(header, arrays)
+        if stored is not None and not np.array_equal(stored, _checksum(text, arrays)):
+            raise ValueError("its checksum is wrong")
+        return model
+    except _DAMAGE as error:
         cause = error if isinstance(error, InputError) else f"it is damaged ({error})"
         raise InputError(f"cannot use {path}: {cause}") from error
 

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from ..boards.families import Family
 from ..boards.host import BoardBackend
+from ..boards.ledger import NETLIST
 from ..boards.rendering import TEMPLATES
 from ..boards.synthesis import Subject
 from ..boards.tools import YOSYS
@@ -95,6 +96,7 @@ def _simulated(subject: Subject, progress: Progress) -> Iterator[Callable[..., I
             yield backend.run
 
 
+@NETLIST.recorded("inputs", unless="raw")
 def verify_netlist(
     folder: Path | str,
     *,

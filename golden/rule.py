@@ -1,0 +1,34 @@
+"""When a core stops sampling and when it abstains, in the integers of its ports."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .aliases import Ints
+from .errors import require_range
+from .mixer import SAMPLE_BITS
+from .summary_formats import MARGIN_BITS, THRESHOLD_BITS
+
+RULE_BITS = {"least": SAMPLE_BITS, "margin": MARGIN_BITS, "threshold": THRESHOLD_BITS}
+
+
+@dataclass(frozen=True)
+class Rule:
+    """With all three at 0, every sample is taken and nothing abstains."""
+
+    least: int = 0
+    """The first count at which a classifier may stop. 0 never stops early."""
+    margin: int = 0
+    """It stops once one class's summed probability leads all others by so many sixteenths."""
+    threshold: int = 0
+    """As `ClassFormat.words` and `SpreadFormat.words` take it."""
+
+    def __post_init__(self) -> None:
+        for name, bits in RULE_BITS.items():
+            require_range(name, getattr(self, name), 0, (1 << bits) - 1)
+
+    def settles(self, votes: Ints, counts: Ints) -> np.ndarray:
+        """Whether `votes[..., class]`, the sums of `counts` samples, are enough to stop."""
+        rivals = np.pad(votes, [(0, 0)] * (votes.ndim - 1) + [(1, 0)])  # a lone class leads 0
+        second, top = np.moveaxis(np.partition(rivals, -2, axis=-1)[..., -2:], -1, 0)
+        return np.asarray((top - second >= self.margin) & (counts >= self.least) & (self.least > 0))
