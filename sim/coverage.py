@@ -37,11 +37,11 @@ def _fields(point: str) -> dict[str, str]:
 
 
 def merge_coverage(
-    counts: Iterable[Path], sources: Mapping[str, bytes], folder: Path, rtl: Path
+    counts: Iterable[Path], sources: Mapping[str, bytes], paths: Mapping[str, str], folder: Path
 ) -> Coverage:
     """Add up the benches' counts, and write them to `folder` for Verilator's tool and for lcov.
 
-    A point is a place in the files, which lie in `rtl`, whichever instance reaches it.
+    A point is a place in one of `sources`, whichever instance reaches it. `paths` rename them.
     """
     hits: Counter[str] = Counter()
     for path in counts:
@@ -55,7 +55,7 @@ def merge_coverage(
         file, line = Path(fields["f"]).name, int(fields["l"])
         if b"tstart" in lines[file][line - 1]:  # no logic: it wakes a process at time 0
             continue
-        kept[point.replace(f"\x02{fields['f']}\x01", f"\x02{rtl / file}\x01", 1)] = count
+        kept[point.replace(f"\x02{fields['f']}\x01", f"\x02{paths[file]}\x01", 1)] = count
         if fields["page"].startswith("v_toggle"):
             toggles.append(count > 0)
         else:
@@ -66,7 +66,7 @@ def merge_coverage(
     lcov = []
     for file, least in by_line.items():
         records = (f"DA:{line},{count}" for line, count in sorted(least.items()))
-        lcov += [f"SF:{rtl / file}", *records, "end_of_record"]
+        lcov += [f"SF:{paths[file]}", *records, "end_of_record"]
     texts = {"bayesrtl.dat": native, "bayesrtl.info": lcov}
     write_atomically({folder / k: "\n".join([*text, ""]).encode() for k, text in texts.items()})
     return Coverage(sum(blocks), len(blocks), sum(toggles), len(toggles))

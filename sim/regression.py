@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from ..boards.ledger import VERIFY
 from ..golden import InputError
 from ..golden.aliases import Progress, no_progress
 from ..golden.errors import require_range
@@ -32,9 +33,9 @@ class _Subject:
     """What is to be simulated, read at one moment."""
 
     folder: Path
-    rtl: Path
-    """Where the sources lie, from `folder`."""
     sources: dict[str, bytes]
+    paths: dict[str, str]
+    """Of the sources, from `folder`."""
     benches: dict[str, "partial[list[Outcome]]"]
     """By label: `run_bench`, with its bench, job, top module and memories."""
     differing: list[str]
@@ -46,7 +47,8 @@ def _block(path: Path) -> _Subject:
     block, name = open_core(text)
     bench, job = block_bench(block)
     benches = {bench: partial(run_bench, bench, job, top=name)}
-    return _Subject(path.parent, Path(), {"block.v": text.encode()}, benches, [], small=True)
+    sources, paths = {"block.v": text.encode()}, {"block.v": path.name}
+    return _Subject(path.parent, sources, paths, benches, [], small=True)
 
 
 def _core(folder: Path, inputs: int, progress: Progress) -> _Subject:
@@ -61,7 +63,7 @@ def _core(folder: Path, inputs: int, progress: Progress) -> _Subject:
         bench = KINDS[type(design.layers[i])].bench
         benches[f"layer{i}"] = partial(run, bench, job, top=layer_module(i, project.top))
     small = sum(layer.mapping.multipliers for layer in design.layers) <= _ICARUS_MULTIPLIERS
-    return _Subject(folder, Path("rtl"), sources, benches, differing, small)
+    return _Subject(folder, sources, {k: f"rtl/{k}" for k in sources}, benches, differing, small)
 
 
 def check_options(simulator: str | None, inputs: int) -> None:
@@ -70,6 +72,7 @@ def check_options(simulator: str | None, inputs: int) -> None:
         simulator_tool(name).require()
 
 
+@VERIFY.recorded("simulator", "inputs", unless="only")
 def verify(
     folder: Path | str,
     *,
@@ -128,6 +131,6 @@ def verify(
         covered = None
         if coverage:
             target = subject.folder / "coverage"
-            covered = merge_coverage(Path(counts).iterdir(), subject.sources, target, subject.rtl)
+            covered = merge_coverage(Path(counts).iterdir(), subject.sources, subject.paths, target)
     outcomes = [outcome for index in sorted(found) for outcome in found[index]]
     return Verification(simulator, outcomes, subject.differing, covered)

@@ -117,8 +117,12 @@ def test_what_is_unused_or_twice_there_is_chosen_by_name(network, folded, x):
         ({"log_noise": torch.zeros(1)}, {}, "such as log_noise"),
         ({"fc1.mask": torch.ones(5, 6)}, {}, "such as fc1.mask"),
         ({"act.weight": torch.ones(1)}, {}, "act, a layer norm, PReLU"),
-        ({"c.weight": torch.ones(2, 1, 3, 3)}, {}, "c, a convolution"),
-        (dict.fromkeys(["c.mu_kernel", "c.rho_kernel"], torch.ones(2, 1, 3)), {}, "c, a convol"),
+        ({"c.weight": torch.ones(2, 1, 3, 3)}, {}, "--layers c:padding=0"),
+        (
+            dict.fromkeys(["c.mu_kernel", "c.rho_kernel"], torch.ones(2, 1, 3)),
+            {},
+            "--layers c:padding=0",
+        ),
         ({"fc2.bias_mu": torch.ones(4)}, {}, "fc2 do not agree"),
         (
             {"fc2.bias_mu": torch.tensor([0, np.nan, 0])},

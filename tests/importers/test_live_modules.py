@@ -171,8 +171,6 @@ def as_image(*modules):
         (lambda: between(), "no ReLU between them"),
         (lambda: between(nn.ReLU(), nn.BatchNorm1d(6), nn.ReLU()), "follows no dense layer"),
         (lambda: between(nn.BatchNorm1d(6, track_running_stats=False)), "own statistics"),
-        (lambda: as_image(nn.Conv2d(6, 6, 1)), "conv2d"),
-        (lambda: as_image(torchbnn.BayesConv2d(0, 1, 6, 6, 1)), "BayesConv2d.*convolution"),
         (lambda: as_image(torchbnn.BayesBatchNorm2d(0, 1, 6)), "Bayesian batch norm"),
         (lambda: nn.Sequential(nn.Linear(6, 3), nn.ReLU()), "ReLU after the last layer"),
         (lambda: nn.Sequential(nn.Linear(6, 3), nn.Sigmoid()), "over 3 outputs"),

@@ -164,9 +164,9 @@ def test_a_failure_names_the_layer(starved):
 @pytest.mark.parametrize(
     ("modules", "message"),
     [
-        ([BayesLinear(12, 8), nn.Tanh(), BayesLinear(8, 3)], "module 1 is a Tanh"),
-        ([nn.Linear(12, 3)], "module 0 is a Linear"),
-        ([BayesLinear(12, 3), nn.ReLU()], "must end in"),
+        ([BayesLinear(12, 8), nn.Tanh(), BayesLinear(8, 3)], r"tanh in 1 \(Tanh\)"),
+        ([nn.Linear(12, 3)], "no Bayesian layer"),
+        ([BayesLinear(12, 3), nn.ReLU()], "a ReLU after the last layer"),
         ([BayesLinear(12, 8), nn.ReLU(), BayesLinear(7, 3)], "layer 1 takes 7"),
         ([BayesLinear(12, 4)], "4 outputs.*3 classes"),
     ],

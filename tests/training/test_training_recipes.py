@@ -17,7 +17,13 @@ DIGITS = "data: {name: digits}\n"
 
 
 def test_shipped_recipes_load():
-    assert [load_recipe(name).data.name for name in shipped_recipes()] == ["digits", "mnist"]
+    assert [load_recipe(name).data.name for name in shipped_recipes()] == [
+        "cifar10",
+        "digits",
+        "mnist",
+        "mnist",
+        "vibration",
+    ]
 
 
 def test_every_public_name_resolves():
@@ -35,7 +41,7 @@ def test_other_hidden_sizes_drop_the_fixed_formats():
     [
         (DIGITS + "hiden: [3]", "unknown key 'hiden'. Did you mean 'hidden'"),
         (DIGITS + "training: {epoch: 3}", "training: unknown key 'epoch'. Did you mean 'epochs'"),
-        (DIGITS + "zzz: 1", "unknown key 'zzz'. The keys are data, task, hidden"),
+        (DIGITS + "zzz: 1", "unknown key 'zzz'. The keys are data, task, convolutions, hidden"),
         (DIGITS + "seed: 1\nseed: 2", "duplicate key 'seed'.*line 3"),
         (DIGITS + "hidden: [0]", "hidden.0: .*not 0"),
         (DIGITS + "hidden: [true]", "hidden.0"),
