@@ -1,24 +1,30 @@
-"""MNIST on the XC7A35T: quality, bit-exactness, cycles, area and the planner's estimates.
+"""MNIST on the Arty A7-35T, under each sampling: quality, bit-exactness, cycles and area.
 
-    python benchmarks/mnist.py --data FOLDER --fashion FOLDER
+    python benchmarks/mnist.py --data FOLDER --fashion FOLDER [--only quality|shared|weights]
 
 Models are trained through the command line into --work, and reused if they are there.
 """
 
 import argparse
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
+from rtl_check import compare_rtl
 from sklearn.metrics import roc_auc_score
 from tables import row, table
 
 from bayesrtl import boards, golden, rtl_gen, sim, training
+from bayesrtl.sim.busy import working_cycles
 
 SAMPLES = 10
-DRAWS = 100_000
+SAMPLINGS = ("shared", "weights")
+DRAWS = 60_000
+DRAWN_IMAGES = 5
 VIBNN_PASSES = 321_543
+BYNQNET_PREDICTIONS = 131_000
 CLOCKS_MHZ = (100, 138, 200)
 
 
@@ -30,25 +36,41 @@ def trained(work, data, seed):
     return folder
 
 
-def quality(folders, test, fashion):
-    table("Seed", "Accuracy", "Float accuracy", "ECE", "AUROC", "Predictive std / float's")
-    figures = []
-    for folder in folders:
-        model = golden.load_model(folder)
-        exact = golden.GoldenBackend(model)
-        seen, unseen = exact.predict(test.x), exact.predict(fashion)
-        entropy = np.concatenate([seen.entropy, unseen.entropy])
-        figures.append(
-            [
-                seen.accuracy(test.y),
-                golden.FloatBackend(model).predict(test.x).accuracy(test.y),
-                seen.calibration_error(test.y),
-                roc_auc_score(np.arange(len(entropy)) >= len(test.x), entropy),
-                model.quality["test"]["std_ratio"],
-            ]
-        )
-    for name, values in [*enumerate(figures), ("mean", np.mean(figures, axis=0))]:
-        row(name, *map(format, values, (".2%", ".2%", ".4f", ".3f", ".3f")))
+def figures(backend, test, fashion):
+    seen, unseen = backend.predict(test.x), backend.predict(fashion)
+    entropy = np.concatenate([seen.entropy, unseen.entropy])
+    auroc = roc_auc_score(np.arange(len(entropy)) >= len(test.x), entropy)
+    return seen.accuracy(test.y), seen.calibration_error(test.y), auroc
+
+
+def quality(placed, test, fashion):
+    """`placed` holds each sampling's models, by seed."""
+    backends = {name: map(golden.GoldenBackend, models) for name, models in placed.items()}
+    backends["float"] = map(golden.FloatBackend, placed["weights"])
+    table("Sampling", "Accuracy", "Seeds", "ECE", "Seeds", "AUROC", "Seeds")
+    for name, each in backends.items():
+        columns = np.transpose([figures(backend, test, fashion) for backend in each])
+        cells = [
+            (f"{values.mean():{style}}", f"{values.min():{style}} to {values.max():{style}}")
+            for values, style in zip(columns, (".2%", ".4f", ".3f"), strict=True)
+        ]
+        row(name, *np.ravel(cells))
+
+
+def equivalence(shared, weights, raw):
+    """The logits' moments under one sampling, against those under the other."""
+    table("Logits", "Difference of means, over their RMS", "Ratio of variances")
+    x = shared.quantize(raw)
+    for name, rows, samples, pooled in (
+        (f"Each of {DRAWN_IMAGES} images, {DRAWS:,} samples", x[:DRAWN_IMAGES], DRAWS, ()),
+        (f"Each class over {len(x):,} images, {SAMPLES} samples", x, SAMPLES, 0),
+    ):
+        runs = [model.network.run(rows, samples=samples) for model in (shared, weights)]
+        size = np.sqrt(np.mean(runs[1].mean(axis=1) ** 2))
+        means = [run.mean(axis=1).mean(axis=pooled) for run in runs]
+        ratio = np.divide(*(run.var(axis=1).mean(axis=pooled) for run in runs))
+        gap = abs(means[0] - means[1]).max() / size
+        row(name, f"{gap:.2%} at most", f"{ratio.min():.3f} to {ratio.max():.3f}")
 
 
 def variance(network, x):
@@ -57,62 +79,59 @@ def variance(network, x):
     inputs = network.activations(x[:1], golden.Keys.grid(0, np.arange(1), 1))
     for index, layer in enumerate(network.layers):
         given = inputs[index].astype(np.int32)
-        sums = [
-            layer.sums(
-                given.repeat(1000, 0), golden.Keys.grid(0, np.arange(100) + 100 * i, 10), index
-            )
-            for i in range(DRAWS // 1000)
-        ]
+        keys = (golden.Keys.grid(0, np.arange(100) + 100 * i, 10) for i in range(DRAWS // 1000))
+        sums = [layer.sums(given, some, index, np.zeros(len(some), int)) for some in keys]
         sigma = layer.spec.weight.sigma_levels.astype(float)
         wanted = (
             given[0] ** 2 @ sigma[layer.sigma] ** 2
             + (layer.bias_gain * sigma[layer.bias_sigma]) ** 2
         )
         ratio = np.concatenate(sums).var(axis=0) / wanted
-        row(index, *(f"{value:.4f}" for value in (ratio.mean(), ratio.min(), ratio.max())))
+        row(index, *(f"{value:.3f}" for value in (ratio.mean(), ratio.min(), ratio.max())))
 
 
-def hardware(folder, raw):
-    plan = rtl_gen.generate(folder, boards.find_part(part="xc7a35t"))
+def hardware(source, sampling, raw):
+    folder = source.with_name(sampling)
+    folder.mkdir(exist_ok=True)
+    shutil.copy(source / "model.safetensors", folder)
+    plan = boards.generate(folder, boards.find_part(), sampling=sampling)
     verification, core = sim.verify(folder), sim.RtlBackend(folder)
+    print(f"\n## {sampling}\n\ncocotb: {len(verification.outcomes)} tests,", end=" ")
+    print(f"{len(verification.failures)} failures.")
+    differing, run = compare_rtl(folder, raw, SAMPLES)
     network, x = core.model.network, core.model.quantize(raw)
-    run = core.run(x, samples=SAMPLES)
-    differing = np.count_nonzero(run.outputs != network.run(x, samples=SAMPLES))
-    print(f"\ncocotb: {len(verification.outcomes)} tests, {len(verification.failures)} failures.")
-    print(
-        f"RTL against golden: {differing} of {run.outputs.size:,} outputs differ, "
-        f"in {len(x) * SAMPLES:,} passes."
-    )
 
-    cycles = run.cycles / len(x) / SAMPLES
-    dense = np.full((11, network.inputs), network.layers[0].spec.x.max)
+    cycles, speed = run.cycles / len(x), plan.speed
+    dense = np.full((21, network.inputs), network.layers[0].spec.x.max)
     synthesis = boards.synth(folder).synthesis
     table("Figure", "Simulated or synthesized", "Planner's estimate")
     for name, measured, estimate in [
-        ("Cycles a pass", cycles, plan.speed.cycles_per_pass),
+        ("Cycles a prediction", cycles, speed.cycles),
         (
-            "Cycles a pass, no zero pixel",
-            np.diff(core.run(dense).finished).mean() / SAMPLES,
-            plan.speed.dense_cycles_per_pass,
+            "With no zero pixel",
+            np.diff(core.run(dense).finished).mean(),
+            SAMPLES * speed.dense_cycles_per_pass,
         ),
         (
             "Latency of one prediction, mean of 100",
             np.mean([core.run(image[None]).cycles for image in x[:100]]),
-            plan.speed.latency,
+            speed.latency,
         ),
-        *((k, v, plan.resources.named()[k]) for k, v in synthesis.resources.named().items()),
+        *((k, v, plan.system.named()[k]) for k, v in synthesis.resources.named().items()),
     ]:
         row(name, f"{round(measured, 1):,g}", f"{round(estimate, 1):,g}")
     row("Logic delay", f"{synthesis.logic_delay_ns:.2f} ns", "")
-    row("Largest fan-out", synthesis.fanout, "")
 
-    table("Assumed clock", "Passes a second", "Against VIBNN")
+    table("Layer", "Rows x lanes", "Drain", "Busy")
+    working = working_cycles(network, plan.design, x, samples=SAMPLES)
+    for index, (k, busy) in enumerate(zip(plan.mappings, working, strict=True)):
+        row(index, f"{k.rows}x{k.lanes}", k.drain, f"{busy / run.cycles:.0%}")
+
+    table("Assumed clock", "Predictions a second", "Against VIBNN", "Against BYNQNet")
     for clock in CLOCKS_MHZ:
-        row(
-            f"{clock} MHz",
-            f"{clock * 1e6 / cycles:,.0f}",
-            f"{clock * 1e6 / cycles / VIBNN_PASSES:.2f}x",
-        )
+        rate = clock * 1e6 / cycles
+        ratios = rate * SAMPLES / VIBNN_PASSES, rate / BYNQNET_PREDICTIONS
+        row(f"{clock} MHz", f"{rate:,.0f}", *(f"{ratio:.1f}x" for ratio in ratios))
     variance(network, x)
     return verification.passed and not differing
 
@@ -122,11 +141,19 @@ def main():
     parser.add_argument("--data", type=Path, required=True, help="MNIST's four IDX files")
     parser.add_argument("--fashion", type=Path, required=True, help="Fashion-MNIST's test images")
     parser.add_argument("--work", type=Path, default=Path("out/mnist"))
+    parser.add_argument("--only", choices=("quality", *SAMPLINGS))
     options = parser.parse_args()
     folders = [trained(options.work, options.data, seed) for seed in range(3)]
     test = training.load_dataset(training.load_recipe("mnist"), data=options.data).test
-    quality(folders, test, training.read_inputs(options.fashion / "t10k-images-idx3-ubyte.gz"))
-    return 0 if hardware(folders[0], test.x) else 1
+    if options.only in (None, "quality"):
+        models, part = list(map(golden.load_model, folders)), boards.find_part()
+        placed = {
+            k: [rtl_gen.place(model, part, sampling=k) for model in models] for k in SAMPLINGS
+        }
+        quality(placed, test, training.read_inputs(options.fashion / "t10k-images-idx3-ubyte.gz"))
+        equivalence(placed["shared"][0], placed["weights"][0], test.x)
+    chosen = [k for k in SAMPLINGS if options.only in (None, k)]
+    return sum(not hardware(folders[0], sampling, test.x) for sampling in chosen)
 
 
 if __name__ == "__main__":

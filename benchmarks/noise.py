@@ -31,14 +31,21 @@ def report(name, findings):
     return not failed
 
 
+def describe(layer):
+    if layer.mapping.shared:
+        return f"{layer.mapping.drain} fine probits"
+    return f"{layer.mapping.noise(layer.spec).lanes} lanes"
+
+
 def main(folder):
     print(f"| Stream | {' | '.join(COLUMNS)} | Tests failed |\n" + "|---" * 5 + "|")
     network = golden.load_model(folder).network
     ours = [
-        report(f"Layer {index}, {layer.mapping.multipliers} lanes", findings)
+        report(f"Layer {index}, {describe(layer)}", findings)
         for index, (layer, findings) in enumerate(
             zip(network.layers, golden.check_noise(network), strict=True)
         )
+        if findings
     ]
     others = {name: lfsr_stream(*generator) for name, generator in NAIVE.items()}
     others["Central limit, 200 lanes"] = central_limit_stream(200)

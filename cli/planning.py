@@ -1,7 +1,7 @@
 """`generate` and `explore`: from what the user wants of the hardware, to a plan in words."""
 
 from dataclasses import asdict, replace
-from math import isfinite
+from math import inf, isfinite
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +21,7 @@ from .session import Result
 from .text import resources
 
 _LIMITED = ("luts", "flip_flops", "dsps", "ramb36")
-_MOST_ROWS = 16
+_LISTED_SAVING = 0.96  # a row of the table has at most this share of the LUTs of the row above
 
 
 def _budget(text: str, target: Target) -> Resources:
@@ -164,18 +164,12 @@ def explore(
     areas = [target.family.estimate(plan.system) for plan in plans]
     rates = [target.clock_hz / plan.speed.cycles for plan in plans]
     write_file(plot, front_svg(plans, areas, rates, _target(target)), mark=MARK)
-    rows = [
-        [
-            f"{plan.speed.cycles:,.0f}",
-            f"{int(rate):,}",
-            *(f"{count:,g}" for count in area.named().values()),
-            plan.sampling,
-            " ".join(map(_array, plan.design.layers)),
-        ]
-        for plan, area, rate in zip(plans, areas, rates, strict=True)
-    ]
-    if len(rows) > _MOST_ROWS:
-        rows = [rows[round(k * (len(rows) - 1) / (_MOST_ROWS - 1))] for k in range(_MOST_ROWS)]
+    rows, least = [], inf
+    for plan, area, rate in zip(plans, areas, rates, strict=True):
+        if area.luts < _LISTED_SAVING * least:
+            least, counts = area.luts, (f"{count:,g}" for count in area.named().values())
+            speed, arrays = f"{plan.speed.cycles:,.0f}", " ".join(map(_array, plan.design.layers))
+            rows.append([speed, f"{int(rate):,}", *counts, plan.sampling, arrays])
     head = ["cycles", "a second", *areas[0].named(), "sampling", "rows x lanes"]
     text = (
         f"Estimated for predictions of {plans[0].speed.samples} samples on {_target(target)}\n\n"

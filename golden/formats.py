@@ -1,7 +1,7 @@
 """Number formats. They and the layers' sizes fix every width in the hardware."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from math import prod
 from typing import Any, Literal, Self
 
@@ -29,6 +29,8 @@ class IntFormat:
     signed: bool = False
 
     def __post_init__(self) -> None:
+        if self.signed not in (False, True):
+            raise InputError(f"signed must be true or false, not {self.signed!r}")
         require_range("an integer's width", self.bits, 2 if self.signed else 1, 63)
 
     @classmethod
@@ -138,6 +140,7 @@ class WeightFormat:
         return np.asarray((mu.astype(np.int64) << self.mu_shift) + self.noise_table[sigma, uniform])
 
 
+@lru_cache(1 << 12)
 def dot_format(weight: IntFormat, x: IntFormat, terms: int) -> IntFormat:
     """The format that holds any sum of `terms` products of a weight and an activation."""
     corners = [w * v * terms for w in (weight.min, weight.max) for v in (x.min, x.max)]
@@ -200,12 +203,12 @@ class LayerSpec:
         """Values in its whole output, after any pooling."""
         return self.outputs * (prod(self.conv.pooled) if self.conv else 1)
 
-    @property
+    @cached_property
     def bias(self) -> IntFormat:
         """The bias's mean may be as large as the products, its own noise among them."""
         return dot_format(self.weight.sampled, self.x, self.inputs + 1)
 
-    @property
+    @cached_property
     def sum(self) -> IntFormat:
         """Holds a pre-activation for any input, weights and bias, so nothing overflows."""
         return IntFormat(self.bias.bits + 1, signed=True)

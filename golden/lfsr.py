@@ -1,7 +1,7 @@
 """Leap-forward LFSRs: the uniform words that the samplers consume."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache
 from itertools import combinations_with_replacement
 
 import numpy as np
@@ -67,6 +67,23 @@ class Lfsr:
         return words[:, self.degree - self.lanes :].reshape(len(state), steps, self.lanes)
 
 
+@cache
+def _banks(lanes: int, bits: int) -> tuple[Lfsr, ...]:
+    longest = max(POLYNOMIALS)
+    full = max(lanes // _most_lanes(longest) - 1, 0)
+    choices = (
+        [longest] * full + list(rest)
+        for count in (1, 2, 3)
+        for rest in combinations_with_replacement(sorted(POLYNOMIALS, reverse=True), count)
+    )
+    degrees = min((c for c in choices if sum(map(_most_lanes, c)) >= lanes), key=sum)
+    banks, left = [], lanes
+    for degree in degrees:
+        banks.append(Lfsr(degree, min(left, _most_lanes(degree)), bits))
+        left -= banks[-1].lanes
+    return tuple(banks)
+
+
 @dataclass(frozen=True)
 class NoiseSource:
     """A fresh uniform word of `bits` bits for each of `lanes` lanes, at every step.
@@ -83,22 +100,10 @@ class NoiseSource:
         require_range("a uniform word's width", self.bits, 1, 16)
         require_range("the number of mixers", self.mixers, 1, MAX_MIXERS)
 
-    @cached_property
+    @property
     def banks(self) -> tuple[Lfsr, ...]:
         """The LFSRs that serve the lanes, in order, with the least state in all."""
-        longest = max(POLYNOMIALS)
-        full = max(self.lanes // _most_lanes(longest) - 1, 0)
-        choices = (
-            [longest] * full + list(rest)
-            for count in (1, 2, 3)
-            for rest in combinations_with_replacement(sorted(POLYNOMIALS, reverse=True), count)
-        )
-        degrees = min((c for c in choices if sum(map(_most_lanes, c)) >= self.lanes), key=sum)
-        banks, left = [], self.lanes
-        for degree in degrees:
-            banks.append(Lfsr(degree, min(left, _most_lanes(degree)), self.bits))
-            left -= banks[-1].lanes
-        return tuple(banks)
+        return _banks(self.lanes, self.bits)
 
     @property
     def state_words(self) -> int:

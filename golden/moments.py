@@ -1,6 +1,7 @@
 """Shared sampling: a dense layer's mean and variance once an input, and one draw a neuron."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from math import isqrt
 
 import numpy as np
@@ -46,44 +47,44 @@ class MomentFormat:
                 f"and these formats need {bits}"
             )
 
-    @property
+    @cached_property
     def equivalent(self) -> bool:
         """Whether sampling each weight gives this variance too. A very small probit does not."""
         weight = self.spec.weight
         wanted = weight.sigma_levels.astype(np.float64) ** 2
         return bool((abs(weight.noise_table.var(axis=1) - wanted) <= _TOLERANCE * wanted).all())
 
-    @property
+    @cached_property
     def unit_bits(self) -> int:
         return int(np.gcd.reduce(self.spec.weight.sigma_levels)).bit_length() - 1
 
-    @property
+    @cached_property
     def squares(self) -> Ints:
         """Each sigma code's variance."""
         return (self.spec.weight.sigma_levels >> self.unit_bits) ** 2
 
-    @property
+    @cached_property
     def most_x_square(self) -> int:
         return max(self.spec.x.max, -self.spec.x.min) ** 2
 
-    @property
+    @cached_property
     def most_variance(self) -> int:
         return int(self.squares.max()) * self.most_x_square * (self.spec.inputs + 1)
 
-    @property
+    @cached_property
     def variance(self) -> IntFormat:
         return IntFormat(self.most_variance.bit_length())
 
-    @property
+    @cached_property
     def std(self) -> IntFormat:
         return IntFormat((isqrt(self.most_variance << 2 * STD_FRACTION_BITS) + 1).bit_length())
 
-    @property
+    @cached_property
     def eps(self) -> IntFormat:
         reach = int(fine_probit.magnitudes().max())
         return IntFormat.holding(-reach, reach)
 
-    @property
+    @cached_property
     def sum(self) -> IntFormat:
         """Holds a drawn pre-activation. A draw reaches further than a weight's noise does."""
         noise_bits = self.std.bits + self.eps.bits + self.unit_bits - DROPPED_BITS

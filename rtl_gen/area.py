@@ -23,7 +23,7 @@ def _whole(total: Resources) -> Resources:
 
 
 def _without_contents(layer: Stage) -> Resources:
-    mixers = layer.mapping.noise(layer.spec).mixers
+    mixers = layer.mapping.mixers
     logic = layer.logic + _MIXER * (mixers - 1) + _EAGERNESS * (mixers * layer.eager)
     logic += Resources(dsps=layer.dsps)
     return sum((ram_area(*ram) for ram in layer.rams), logic)

@@ -1,5 +1,7 @@
 """What each block takes. DSPs and block RAMs are upper bounds, and logic is an estimate."""
 
+from functools import lru_cache
+
 from ..golden import LayerSpec, NoiseSource, WeightFormat
 from ..golden.memories import MemoryLayout
 from ..golden.mixer import WORD_BITS
@@ -26,6 +28,7 @@ def _ceil(count: int, size: int) -> int:
     return -(-count // size)
 
 
+@lru_cache(1 << 14)
 def block_ram_area(depth: int, width: int) -> Resources:
     """Yosys takes the tiling of least cost, so it cannot use more tiles than that cost buys."""
 
@@ -41,6 +44,7 @@ def block_ram_area(depth: int, width: int) -> Resources:
     return Resources(multiplexers, width, ramb36=cost(tile_depth, tile_width) // _RAMB18_COST / 2)
 
 
+@lru_cache(1 << 14)
 def padded_ramb36(depth: int, width: int) -> float:
     """RAMB36s in Vivado, which first extends a 7-series memory's depth to a power of two."""
     depth = 1 << index_bits(depth)
@@ -72,6 +76,7 @@ def ram_area(depth: int, width: int) -> Resources:
     return Resources(luts + _ceil(slices - 1, 3) * width, READ_LATENCY * width)
 
 
+@lru_cache
 def sampler_area(fmt: WeightFormat) -> Resources:
     bits, probit = fmt.sampled.bits, fmt.probit
     if not fmt.bayesian:
@@ -86,6 +91,7 @@ def sampler_area(fmt: WeightFormat) -> Resources:
     return adder + table + multiplier_area(probit.out_bits, fmt.sigma_bits)
 
 
+@lru_cache(1 << 14)
 def array_area(array: ArrayShape) -> Resources:
     mac, mapping = array.mac, array.mapping
     bits, wraps = mac.sum.bits, mac.wraps.bits if mac.wraps else 0
@@ -118,6 +124,7 @@ def loadable_area(layout: MemoryLayout) -> Resources:
     return port + Resources(luts, READ_LATENCY * width)
 
 
+@lru_cache(1 << 12)
 def buffer_area(buffer: BufferShape) -> Resources:
     """Without the RAM of its entries."""
     entry, item = buffer.entry.size, buffer.fmt.bits + index_bits(buffer.beats * buffer.width)

@@ -50,7 +50,7 @@ def _seedings(layer: Stage, activity: Ints) -> Iterator[Stage]:
     for mixers in [1] if layer.mapping.shared else range(1, MAX_MIXERS + 1):
         if not 0 < layer.pass_cycles(activity).min() <= layer.seeding:
             return
-        quicker = replace(layer, mapping=layer.mapping, eager=True)
+        quicker = replace(layer, mapping=replace(layer.mapping, mixers=mixers), eager=True)
         if quicker.seeding < layer.seeding:
             yield (layer := quicker)
 

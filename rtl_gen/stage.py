@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -121,7 +122,7 @@ class Stage(ABC):
     def sums_a_cycle(self) -> int:
         return self.mapping.drain
 
-    @property
+    @cached_property
     def memories(self) -> dict[int, MemoryLayout]:
         """By their numbers on the load bus, in the order of `golden.memories.layer_images`."""
         where = self.index, self.spec, self.mapping

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import accumulate
 from typing import Self
 
@@ -31,6 +31,8 @@ from .squares import ShiftMac, variance_mac
 _CONTROL = Resources(luts=70, flip_flops=120)
 _BLOCK_DEPTH = 512
 
+_moments = lru_cache(MomentFormat)  # a planner makes thousands of designs for one spec
+
 
 @dataclass(frozen=True)
 class SharedDesign(SweptStage):
@@ -46,7 +48,7 @@ class SharedDesign(SweptStage):
     @classmethod
     def choices(cls, index: int, spec: LayerSpec, front: int, last: bool) -> Iterator[Self]:
         try:
-            MomentFormat(spec).require_possible()
+            _moments(spec).require_possible()
         except InputError:
             return
         for drain in drains(spec, last) if index == front else []:
@@ -55,7 +57,7 @@ class SharedDesign(SweptStage):
 
     @cached_property
     def moments(self) -> MomentFormat:
-        return MomentFormat(self.spec)
+        return _moments(self.spec)
 
     @property
     def sum(self) -> IntFormat:

@@ -14,6 +14,7 @@ from bayesrtl.golden import (
     Mapping,
     Probit,
     WeightFormat,
+    check_noise,
     fine_probit,
     load_model,
     save_model,
@@ -124,3 +125,12 @@ def test_a_probit_that_misses_its_variance_is_not_equivalent():
         return MomentFormat(LayerSpec(4, 2, IntFormat(4), weight, LOGITS)).equivalent
 
     assert equivalent(Probit()) and not equivalent(Probit(2, 6))
+
+
+def test_fine_draws_and_several_mixers_pass_the_battery():
+    weights = [WeightFormat.deterministic(4), WeightFormat(), WeightFormat()]
+    mappings = [Mapping(2), Mapping(2, drain=4, shared=True), Mapping(40, mixers=3)]
+    network = random_model([3, 4, 8, 40], mappings, weights=weights).network
+    none, *noisy = check_noise(network, sums=100_000)
+    assert none == [] and all(len(findings) > 90 for findings in noisy)
+    assert [k.name for findings in noisy for k in findings if not k.passed] == []

@@ -7,15 +7,26 @@ import pytest
 
 from bayesrtl import boards
 from bayesrtl.boards import PARTS, find_part
-from bayesrtl.cli.planning import generated
-from bayesrtl.golden import InputError, IntFormat, load_model, save_model
-from bayesrtl.rtl_gen import Part, Resources, generate, plan
+from bayesrtl.cli import planning
+from bayesrtl.golden import (
+    InputError,
+    IntFormat,
+    Keys,
+    Probit,
+    WeightFormat,
+    load_model,
+    save_model,
+)
+from bayesrtl.golden.aliases import no_progress
+from bayesrtl.rtl_gen import Part, Resources, explore, generate, plan
 from bayesrtl.sim import RtlBackend
+from bayesrtl.sim.busy import working_cycles
+from conv_factories import random_conv_model
 from factories import random_model, sparse
 
 
 def test_estimates_hold_in_simulation_and_synthesis(tmp_path):
-    part = Part("small", Resources(luts=5400, flip_flops=10800, dsps=6, ramb36=5))
+    part = Part("small", Resources(luts=8000, flip_flops=16000, dsps=6, ramb36=5))
     save_model(random_model([300, 22, 5], density=0.25), tmp_path)
     planned = generate(tmp_path, part, name="my_core")
     assert [k.mapping for k in load_model(tmp_path).network.layers] == planned.mappings
@@ -25,6 +36,18 @@ def test_estimates_hold_in_simulation_and_synthesis(tmp_path):
     run = backend.run(x)
     assert np.array_equal(run.outputs, backend.model.network.run(x))
     assert planned.speed.cycles_per_pass == pytest.approx(run.cycles / 2000, rel=0.05)
+    first, last = planned.mappings
+    hidden = backend.model.network.activations(
+        x, Keys.grid(0, np.arange(200), 10), np.arange(2000) // 10
+    )[1]
+    assert first.shared and working_cycles(
+        backend.model.network, planned.design, x, samples=10
+    ) == pytest.approx(
+        [
+            np.count_nonzero(x) * 22 / first.multipliers,
+            np.count_nonzero(hidden) * 5 / last.multipliers,
+        ]
+    )
     alone = np.mean([backend.run(row[None]).cycles for row in x[:30]])
     assert planned.speed.latency == pytest.approx(alone, rel=0.05)
 
@@ -58,7 +81,7 @@ def test_the_block_ram_also_fits_at_vivados_depths_if_it_can():
         planned = plan(model, Part("small", Resources(5000, 10000, 4, ramb36)))
         assert (planned.mappings[0].rows, planned.vivado_ramb36) == (rows, padded)
     target = replace(find_part(), resources=Resources(5000, 10000, 4, 6))
-    assert "Vivado would take 7 RAMB36" in generated(planned, target, Path(), False)
+    assert "Vivado would take 7 RAMB36" in planning.generated(planned, target, Path(), False)
 
 
 def test_a_model_that_cannot_fit_is_refused_with_what_would(tmp_path):
@@ -106,3 +129,57 @@ def test_parts_are_found_by_board_or_by_full_name():
     ):
         with pytest.raises(InputError):
             find_part(**options)
+
+
+def test_shared_sampling_is_the_default_where_it_is_faster_and_equivalent():
+    part, model = PARTS["xc7a15t"], random_model([200, 24, 4], density=1)
+    chosen, weights = plan(model, part), plan(model, part, sampling="weights")
+    assert (chosen.sampling, weights.sampling) == ("shared", "weights")
+    assert chosen.speed.cycles < weights.speed.cycles / 2
+    assert plan(model, part, samples=1).sampling == "weights"
+    coarse = random_model([200, 24, 4], weights=[WeightFormat(probit=Probit(2, 6))] * 2, density=1)
+    assert plan(coarse, part).sampling == "weights"
+    with pytest.raises(InputError, match="a convolution's moments cannot be shared"):
+        plan(random_conv_model(), part, sampling="shared")
+
+
+def test_a_rate_or_a_budget_picks_a_design_from_the_front():
+    part, model = PARTS["xc7a15t"], random_model([200, 24, 4], density=1)
+    front = explore(model, part)
+    luts, cycles = (
+        [*each] for each in zip(*((k.system.luts, k.speed.cycles) for k in front), strict=True)
+    )
+    assert front[0] == plan(model, part) and len(front) > 5
+    assert luts == sorted(set(luts), reverse=True) and cycles == sorted(set(cycles))
+    assert plan(model, part, cycles=cycles[3] + 0.01) == front[3]
+    small = plan(model, part, budget=replace(part.budget, luts=luts[3], dsps=9))
+    assert small.system.luts <= luts[3] and small.system.dsps <= 9
+    with pytest.raises(InputError, match=r"takes \d+ cycles for a prediction, where 50 are wanted"):
+        plan(model, part, cycles=50)
+    with pytest.raises(InputError, match=r"the smallest needs [\d,]+ LUTs where 900 are available"):
+        plan(model, part, budget=replace(part.budget, luts=900))
+
+
+def test_explore_gives_a_table_and_a_plot_and_spares_the_users_files(tmp_path):
+    save_model(random_model([40, 8, 3]), tmp_path)
+    target = find_part()
+    wanted = planning.goal(target, "auto", 10, None, "LUTs=6000, dsps=12")
+    for _ in range(2):
+        result = planning.explore(tmp_path, target, wanted, None, no_progress)
+    assert "--sampling shared" in (tmp_path / "explore.svg").read_text()
+    assert all(k["estimated"]["luts"] <= 6000 for k in result.fields["designs"])
+    assert planning.goal(target, "auto", 10, 1e5, "50%") == {
+        "sampling": "auto",
+        "samples": 10,
+        "cycles": 1000,
+        "budget": Resources(10400, 20800, 45, 25),
+    }
+    (tmp_path / "mine.svg").write_text("<svg/>")
+    with pytest.raises(InputError, match="did not write it"):
+        planning.explore(tmp_path, target, wanted, tmp_path / "mine.svg", no_progress)
+
+
+@pytest.mark.parametrize("budget", ["half", "luts", "luts=-1", "nan%", "gates=3", ""])
+def test_a_budget_that_cannot_be_read_is_refused(budget):
+    with pytest.raises(InputError, match="is neither a share"):
+        planning.goal(find_part(), "auto", 10, None, budget)

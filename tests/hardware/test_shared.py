@@ -8,7 +8,7 @@ FIXED = WeightFormat.deterministic(5)
 CASES = {
     "packed": (
         [13, 7, 3],
-        [Mapping(4, 2, 2, True), Mapping(2)],
+        [Mapping(4, 2, 2, True), Mapping(2, mixers=3)],
         [WeightFormat()] * 2,
         IntFormat(4),
         1,

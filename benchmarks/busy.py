@@ -1,0 +1,67 @@
+"""How busy each layer's multipliers are, in simulation, on shapes that nothing was tuned to.
+
+python benchmarks/busy.py
+"""
+
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+from tables import row, table
+
+from bayesrtl import boards, golden, rtl_gen, sim
+from bayesrtl.golden import IntFormat
+from bayesrtl.sim.busy import working_cycles
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+from factories import random_model, sparse
+
+SAMPLES = 10
+INPUTS = 300
+PARTS = ("xc7a15t", "xc7a50t")
+CASES = {
+    "sensor rows": ([561, 96, 48, 6], 1.0, IntFormat(6, True)),
+    "word counts": ([1500, 64, 20], 0.12, IntFormat(4)),
+    "a deep table": ([54, 150, 150, 75, 7], 0.6, IntFormat(5, True)),
+    "spectra": ([320, 180, 36], 0.45, IntFormat(6)),
+}
+
+
+def measure(sizes, density, x, part):
+    hidden = [IntFormat(5)] * (len(sizes) - 2)
+    model = random_model(sizes, activations=[x, *hidden], density=density)
+    inputs = sparse(np.random.default_rng(1), x, (INPUTS, sizes[0]), density)
+    with TemporaryDirectory() as folder:
+        golden.save_model(model, folder)
+        plan = rtl_gen.generate(folder, boards.PARTS[part])
+        backend = sim.RtlBackend(folder)
+        run = backend.run(inputs, samples=SAMPLES)
+    network = backend.model.network
+    if not np.array_equal(run.outputs, network.run(inputs, samples=SAMPLES)):
+        sys.exit(f"{sizes}: the RTL differs from golden")
+    working = working_cycles(network, plan.design, inputs, samples=SAMPLES)
+    return plan, run.cycles / INPUTS, np.array(working) / run.cycles
+
+
+def main():
+    table("Network", "Part", "Sampling", "Rows x lanes", "Cycles, estimated", "Simulated", "Busy")
+    for name, (sizes, density, x) in CASES.items():
+        for part in PARTS:
+            plan, cycles, busy = measure(sizes, density, x, part)
+            slowest = np.argmax(plan.speed.layers)
+            row(
+                f"{'-'.join(map(str, sizes))}, {name}",
+                part.upper(),
+                plan.sampling,
+                ", ".join(f"{k.rows}x{k.lanes}" for k in plan.mappings),
+                f"{plan.speed.cycles:,.0f}",
+                f"{cycles:,.0f}",
+                ", ".join(
+                    f"**{k:.0%}**" if i == slowest else f"{k:.0%}" for i, k in enumerate(busy)
+                ),
+            )
+
+
+if __name__ == "__main__":
+    main()
