@@ -11,7 +11,7 @@ from ..golden.aliases import Progress, no_progress
 from .arrays import read_npz
 from .cifar import CLASSES, read_cifar10
 from .idx import read_idx
-from .images import choose_shape, labelled_files, other_files, read_images
+from .images import choose_shape, labelled_files, names_in, other_files, read_images
 from .inputs import Reader, is_series
 from .mnist import read_mnist
 from .recipe import Recipe
@@ -66,7 +66,8 @@ def load_dataset(
         notes.append(f"Left out {found.unlabelled:,} test rows with no target.")
     if flags := list(filter(None, found.flags)):
         notes.append(f"predict would flag {len(flags):,} test rows; in the first, {flags[0]}.")
-    return replace(dataset.with_test(found.x, found.y, str(test)), notes=tuple(notes))
+    dataset = dataset.with_test(found.x, found.y, str(test), found.origins)
+    return replace(dataset, notes=tuple(notes))
 
 
 def dataset_of(x: Any, y: Any, recipe: Recipe) -> Dataset:
@@ -85,7 +86,9 @@ def dataset_of(x: Any, y: Any, recipe: Recipe) -> Dataset:
     return labelled_dataset(x, y, recipe)
 
 
-def _from_arrays(recipe: Recipe, x: np.ndarray, y: np.ndarray) -> Dataset:
+def _from_arrays(
+    recipe: Recipe, x: np.ndarray, y: np.ndarray, origins: np.ndarray | None = None
+) -> Dataset:
     source = recipe.data
     return Dataset.from_arrays(
         x,
@@ -94,6 +97,7 @@ def _from_arrays(recipe: Recipe, x: np.ndarray, y: np.ndarray) -> Dataset:
         targets=source.targets,
         validation=source.validation,
         seed=recipe.seed,
+        origins=origins,
     )
 
 
@@ -102,10 +106,11 @@ def _image_dataset(folder: Path, recipe: Recipe, progress: Progress) -> Dataset:
     unify(labels, keep_case=recipe.data.keep_case)  # refuses a beside A
     shape = choose_shape(files)
     shape = *(recipe.data.image_size or shape[:2]), *shape[2:]
-    dataset = _from_arrays(recipe, read_images(files, shape, progress), np.array(labels))
+    images = read_images(files, shape, progress)
+    dataset = _from_arrays(recipe, images, np.array(labels), names_in(folder, files))
     colours = "in colour" if shape[2:] else "grey"
     notes = [f"Images are taken as {shape[1]} by {shape[0]} pixels, {colours}."]
-    if others := [file.relative_to(folder).as_posix() for file in other_files(folder)]:
+    if others := names_in(folder, other_files(folder)).tolist():
         notes.append(f"Left out (not of an image format that is read): {listed(others)}.")
     return replace(dataset, notes=(*notes, *dataset.notes))
 

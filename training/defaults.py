@@ -22,7 +22,8 @@ def layout_of(recipe: Recipe, dataset: Dataset) -> Layout | None:
     if others := [k.name for k in used if k.kind not in ("number", "boolean") or k.missing]:
         raise InputError(
             "convolutions take a table's row as one signal, so each of its cells must be a "
-            f"number. Some are missing, or no numbers, in {listed(others)}"
+            f"number. Some are missing, or no numbers, in {listed(others)}. "
+            "`columns: {'*': number}` takes every column as numbers"
         )
     x, axis = dataset.train.x, recipe.data.channel_axis
     if recipe.data.images:
@@ -30,7 +31,7 @@ def layout_of(recipe: Recipe, dataset: Dataset) -> Layout | None:
     return Layout(x.shape[1:], axis) if axis else Layout.guess(x)
 
 
-def front_of(recipe: Recipe, dataset: Dataset) -> tuple[list[Kernels], int]:
+def convolutions_of(recipe: Recipe, dataset: Dataset) -> tuple[list[Kernels], int]:
     """The convolutions, and how many values the first dense layer takes."""
     if not (layout := layout_of(recipe, dataset)):
         return [], dataset.inputs
@@ -42,7 +43,7 @@ def with_sizes(recipe: Recipe, dataset: Dataset, memory_bits: int) -> Recipe:
     """With hidden sizes, unless it has them or names layers of the default ones."""
     if recipe.quantization.layers or recipe.deterministic:
         return recipe
-    kernels, inputs = front_of(recipe, dataset)
+    kernels, inputs = convolutions_of(recipe, dataset)
     hidden: tuple[int, ...] = ()
     if not dataset.encoder:
         hidden = (64,) if kernels or len(dataset.train.y) < 10_000 else (128, 64)

@@ -13,6 +13,7 @@ from ..golden.documents import validate
 from .budget import DEFAULT_MEMORY_BITS
 from .datasets import dataset_of
 from .labels import TaskName
+from .maps import ChannelAxis
 from .pipeline import train_on
 from .predicting import predict
 from .recipe import Recipe, load_recipe
@@ -27,6 +28,9 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         self,
         hidden: Sequence[int] | None = None,
         *,
+        convolutions: Sequence[Mapping[str, Any]] = (),
+        deterministic: Sequence[int] = (),
+        channel_axis: ChannelAxis | None = None,
         columns: Mapping[str, str] | None = None,
         encoder: str | None = None,
         head: str | None = None,
@@ -38,13 +42,17 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
     ) -> None:
         """All but `memory_bits` and `samples` are a recipe's keys, with the same defaults."""
         self.hidden, self.columns, self.encoder, self.head = hidden, columns, encoder, head
+        self.convolutions, self.deterministic = convolutions, deterministic
+        self.channel_axis = channel_axis
         self.training, self.quantization = training, quantization
         self.memory_bits, self.samples, self.seed = memory_bits, samples, seed
 
     def fit(self, X: Any, y: Any) -> Self:
         """`X` is an array, a data frame, a dict of columns or a list of texts. Sets `model_`."""
         fields = {
-            "data": {"table": "X", "keep_case": True},
+            "data": {"table": "X", "keep_case": True, "channel_axis": self.channel_axis},
+            "convolutions": self.convolutions,
+            "deterministic": self.deterministic,
             "training": self.training or {},
             "quantization": self.quantization or {},
         }

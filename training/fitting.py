@@ -8,6 +8,7 @@ from torch import nn
 from ..golden import Preprocessing, Regression, Targets
 from ..golden.aliases import Floats, Progress
 from .defaults import layout_of
+from .evaluation import Curves, curves
 from .intervals import as_predictions, calibrate_noise, held_outputs
 from .recipe import Recipe
 from .scaling import fit_scaling, fit_targets, normalized
@@ -32,6 +33,8 @@ class Fitted:
     preprocessing: Preprocessing
     targets: Targets | None = None
     quality: dict[str, dict[str, float]] = field(default_factory=dict)
+    curves: list[Curves] | None = None
+    """Cross-validation's."""
 
     @property
     def network(self) -> nn.Sequential:
@@ -93,15 +96,18 @@ def fit_regression(recipe: Recipe, dataset: Dataset, progress: Progress) -> Fitt
     truth = np.concatenate([truth[mask] for mask in masks])
     if not known:
         targets = calibrate_noise(targets, outputs, truth)
-    quality = {"cross-validation": _held_out_quality(targets, outputs, truth)}
-    return Fitted(fitter(x, y, kl_weight), dataset, scaling, targets, quality)
+    figures, held_curves = _held_out_quality(targets, outputs, truth)
+    quality = {"cross-validation": figures}
+    return Fitted(fitter(x, y, kl_weight), dataset, scaling, targets, quality, held_curves)
 
 
 def _fold(x: Floats, y: np.ndarray, held: np.ndarray) -> Fold:
     return Fold(x[~held], y[~held], x[held], y[held])
 
 
-def _held_out_quality(targets: Targets, outputs: Floats, truth: Floats) -> dict[str, float]:
+def _held_out_quality(
+    targets: Targets, outputs: Floats, truth: Floats
+) -> tuple[dict[str, float], list[Curves]]:
     samples, values = as_predictions(outputs, truth)
     result = Regression.from_outputs(targets, samples)
     figures: dict[str, float] = {}
@@ -109,4 +115,4 @@ def _held_out_quality(targets: Targets, outputs: Floats, truth: Floats) -> dict[
         targets.suffixes, result.rmse(values), result.coverage(values), strict=True
     ):
         figures |= {f"float_rmse{suffix}": float(rmse), f"float_coverage{suffix}": float(coverage)}
-    return figures | {"rows": len(truth)}
+    return figures | {"rows": len(truth)}, curves(result, values)

@@ -68,6 +68,10 @@ def labelled_files(folder: Path) -> tuple[list[Path], list[str]]:
     return files, labels
 
 
+def names_in(folder: Path, files: Sequence[Path]) -> np.ndarray:
+    return np.array([file.relative_to(folder).as_posix() for file in files], object)
+
+
 def _open(path: Path, size: tuple[int, int] | None = None) -> "Image":
     """Upright, in RGB, and on white where it is transparent."""
     from PIL import Image, ImageOps

@@ -11,12 +11,12 @@ import numpy as np
 from ..golden import Column, Columns, InputError, Model
 from ..golden.aliases import Progress, no_progress
 from .arrays import array_chunks, read_npz
-from .images import image_files, is_images, labelled_files, read_images
+from .images import image_files, is_images, labelled_files, names_in, read_images
 from .labels import TaskName, as_labels, as_quantities
 from .spelling import respell
 from .splits import checked
 from .tables.delimited import lines_table
-from .tables.encoding import encode, locate
+from .tables.encoding import encode, locate, origins_of
 from .tables.outcomes import outcomes
 from .tables.sources import format_of, has_named_columns, is_table, open_table
 from .tables.table import Table
@@ -44,6 +44,8 @@ class Examples:
     """As a `Piece`'s."""
     unlabelled: int = 0
     """How many rows were left out for having no `y`."""
+    origins: np.ndarray | None = None
+    """As a `Split`'s."""
 
     def taken_by(self, model: Model) -> tuple[np.ndarray, Any]:
         """What `read_examples` gives."""
@@ -82,8 +84,7 @@ class Reader:
             root = path if path.is_dir() else path.parent
             for start in range(0, len(files), _IMAGES_AT_ONCE):
                 some = files[start : start + _IMAGES_AT_ONCE]
-                names = [file.relative_to(root).as_posix() for file in some]
-                yield Piece(read_images(some, self.shape), files=names)
+                yield Piece(read_images(some, self.shape), files=names_in(root, some).tolist())
         elif self.columns or (path and is_table(path)):
             table = self._open(path or source)
             columns = self.columns or self._by_position(table)
@@ -107,9 +108,8 @@ class Reader:
         path = Path(source) if isinstance(source, str | Path) else None
         if path and is_images(path):
             files, labels = labelled_files(path)
-            return Examples(
-                read_images(files, self.shape, self.progress), np.array(labels)[:, None]
-            )
+            x = read_images(files, self.shape, self.progress)
+            return Examples(x, np.array(labels)[:, None], origins=names_in(path, files))
         if path and format_of(path) == ".npz" and not (self.columns and has_named_columns(path)):
             arrays = read_npz(path, ["x", "y"])
             pieces = list(self.pieces(arrays["x"], _ROWS_AT_ONCE))
@@ -125,18 +125,22 @@ class Reader:
         names = [*columns.targets, *(column.name for column in columns.used)]
         table = open_table(source, names, self.encoding)
         targets, places = table.find(columns.targets, ", the target"), locate(table, columns)
-        xs, ys, flags, unlabelled = [], [], [], 0
+        xs, ys, origins, flags, unlabelled = [], [], [], [], 0
         for block in table.blocks():
             y, known = outcomes(block, targets, task)
             unlabelled += int(np.count_nonzero(~known))
             if known.any():
-                x, found = encode(block.take(known), columns, places, self.progress)
+                block = block.take(known)
+                x, found = encode(block, columns, places, self.progress)
+                origins.append(origins_of(block, columns, places))
                 xs.append(x)
                 flags += found
                 ys.append(y[known])
         if not xs:
             raise InputError(f"no row of {table.origin} has a {' and a '.join(columns.targets)}")
-        return Examples(np.concatenate(xs), np.concatenate(ys), flags, unlabelled)
+        return Examples(
+            np.concatenate(xs), np.concatenate(ys), flags, unlabelled, np.concatenate(origins)
+        )
 
     def _open(self, source: Any) -> Table:
         used = self.columns.used if self.columns else ()

@@ -28,10 +28,10 @@ def read_fitted(network: nn.Module, x: Floats) -> tuple[FloatLayer, ...]:
 
 def read_module(
     network: nn.Module, preprocessing: Preprocessing, raw: np.ndarray
-) -> tuple[tuple[FloatLayer, ...], Preprocessing]:
-    """Of a module that takes rows like `raw` as `preprocessing` scales them, with their own."""
+) -> tuple[tuple[FloatLayer, ...], Preprocessing, list[str]]:
+    """Of a module that takes rows like `raw` as `preprocessing` scales them. As `fold` gives."""
     if is_dense_stack(network):
-        return _of_dense(dense_layers(network)), preprocessing
+        return _of_dense(dense_layers(network)), preprocessing, []
     scaling = Affine.scaling(preprocessing.offset, preprocessing.scale)
     some = raw[: 2 * TRACED_ROWS]
     steps = trace(network, scaling(preprocessing.rows(some)).reshape(some.shape))
@@ -40,5 +40,5 @@ def read_module(
         raise InputError(
             f"this {type(network).__name__} has no Bayesian layer: `import_model` gives it some"
         )
-    preprocessing, layers, _ = fold(stages, raw[:: -(-len(raw) // rows_to_check(stages))])
-    return posterior_of(layers), preprocessing
+    preprocessing, layers, notes = fold(stages, raw[:: -(-len(raw) // rows_to_check(stages))])
+    return posterior_of(layers), preprocessing, notes

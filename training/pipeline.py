@@ -8,7 +8,8 @@ from ..golden import InputError, Model
 from ..golden.aliases import Progress, no_progress
 from .budget import DEFAULT_MEMORY_BITS, require_fit
 from .datasets import Dataset, load_dataset
-from .defaults import front_of, layout_of, with_sizes
+from .defaults import convolutions_of, layout_of, with_sizes
+from .evaluation import with_folds
 from .heads.choice import wants_head
 from .recipe import Recipe, load_recipe
 from .scaling import is_byte_image
@@ -44,7 +45,7 @@ def train_on(
 ) -> Model:
     """As `train`, for data that is already loaded."""
     recipe = with_sizes(recipe, dataset, memory_bits)
-    kernels, inputs = front_of(recipe, dataset)
+    kernels, inputs = convolutions_of(recipe, dataset)
     formats = recipe.quantization.formats(recipe.layers, recipe.deterministic)
     sizes = [inputs, *recipe.hidden, dataset.outputs]
     require_fit(sizes, formats, memory_bits, [each.shape for each in kernels])
@@ -81,4 +82,4 @@ def train_on(
             place=place,
             progress=progress,
         )
-    return replace(model, quality=fitted.quality | model.quality)
+    return with_folds(replace(model, quality=fitted.quality | model.quality), fitted.curves)

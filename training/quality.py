@@ -1,12 +1,13 @@
 """The figures that say what quantization cost."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..golden import Backend, FloatBackend, GoldenBackend, Model
+from ..golden import Backend, FloatBackend, GoldenBackend, Model, Prediction, Regression
 from ..golden.aliases import Progress, no_progress
 from .datasets import Split
+from .evaluation import evaluated
 from .task import Task, figures_of
 
 SAMPLES = 10
@@ -26,6 +27,7 @@ class Scores:
 
     figures: dict[str, list[float]]
     stds: list[float]
+    result: Prediction | Regression
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,11 @@ class Quality:
     def std_errors(self, negligible: float) -> list[float]:
         pairs = zip(self.deployed.stds, self.reference.stds, strict=True)
         return [std_error(std, reference, negligible) for std, reference in pairs]
+
+    def kept(self, model: Model, name: str, split: Split) -> Model:
+        """`model` with these figures of `split` as its last, and with what the report shows."""
+        model = replace(model, quality=model.quality | {name: self.as_dict()})
+        return evaluated(model, split, self.deployed.result, self.reference.result)
 
     def as_dict(self) -> dict[str, float]:
         deployed, reference, figures = self.deployed, self.reference, {}
@@ -84,4 +91,4 @@ def _score(
         stds += task.spread(outputs).sum(axis=0) / rows
         progress("Evaluating", first + len(outputs), rows)
     result = backend.model.summarize(raw, np.concatenate(parts))
-    return Scores(figures_of(result, split.y), stds.tolist())
+    return Scores(figures_of(result, split.y), stds.tolist(), result)

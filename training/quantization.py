@@ -20,7 +20,7 @@ from .maps import Layout
 from .modules import read_module
 from .quality import measure
 from .quantizer import Quantized, Quantizer, stretched
-from .recipe import LayerFormat, Quantization
+from .recipe import Quantization
 from .regression import RegressionTask
 from .scaling import extents, normalized, trusted_range
 from .search import FormatSearch
@@ -63,10 +63,10 @@ def quantize(
     preprocessing = preprocessing or Preprocessing(
         dataset.train.x.shape[1:], np.zeros(dataset.inputs), np.ones(dataset.inputs), step=1.0
     )
-    posterior, preprocessing = read_module(network, preprocessing, dataset.train.x)
+    posterior, preprocessing, notes = read_module(network, preprocessing, dataset.train.x)
     return quantize_posterior(
         posterior,
-        dataset,
+        replace(dataset, notes=(*dataset.notes, *notes)),
         preprocessing,
         targets=targets,
         settings=settings or Quantization(),
@@ -75,11 +75,6 @@ def quantize(
         place=place,
         progress=progress,
     )
-
-
-def formats_for(posterior: Sequence[FloatLayer], settings: Quantization) -> tuple[LayerFormat, ...]:
-    deterministic = [index for index, layer in enumerate(posterior) if not layer.bayesian]
-    return settings.formats(len(posterior), deterministic)
 
 
 def quantize_posterior(
@@ -105,7 +100,8 @@ def quantize_posterior(
         )
     if targets and len(targets.names) != len(dataset.targets):
         raise InputError(f"the data has {len(dataset.targets)} targets, not {len(targets.names)}")
-    formats = formats_for(posterior, settings)
+    deterministic = [index for index, layer in enumerate(posterior) if not layer.bayesian]
+    formats = settings.formats(len(posterior), deterministic)
     require_layers_fit(posterior, formats, memory_bits)
     layout = Layout.of_input(posterior[0], preprocessing)
     if layout:
@@ -172,7 +168,7 @@ def quantize_posterior(
         model = replace(model, columns=dataset.columns, notes=dataset.notes)
         model = place(model) if place else model
         quality = measure(model, dataset.validation, task, progress)
-        return replace(model, quality={split: quality.as_dict()}), quality.std_errors(floor)
+        return quality.kept(model, split, dataset.validation), quality.std_errors(floor)
 
     try:
         model = FormatSearch(quantizer, judge, settings, memory_bits).run(tune, deploy)
@@ -183,8 +179,7 @@ def quantize_posterior(
             raise
         model = FormatSearch(quantizer_of(linear), judge, settings, memory_bits).run(tune, deploy)
     if dataset.test:
-        test = measure(model, dataset.test, task, progress).as_dict()
-        model = replace(model, quality=model.quality | {"test": test})
+        model = measure(model, dataset.test, task, progress).kept(model, "test", dataset.test)
     return model
 
 

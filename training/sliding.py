@@ -10,7 +10,7 @@ from ..golden.geometry import Pair
 
 def planes(x: Tensor, size: Pair) -> Tensor:
     """Flat maps, seen as `[row, channel, height, width]`."""
-    return x.reshape(len(x), *size, -1).permute(0, 3, 1, 2)
+    return torch.unflatten(x, 1, (*size, -1)).permute(0, 3, 1, 2)
 
 
 def flat(maps: Tensor) -> Tensor:

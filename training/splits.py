@@ -23,6 +23,12 @@ class Split:
     """Raw inputs, one a row."""
     y: np.ndarray
     """Indices into the classes, or a regression's `[row, target]` in the targets' own units."""
+    origins: np.ndarray | None = None
+    """Where the user finds each row: its number in their table, or words."""
+
+    def take(self, rows: np.ndarray) -> "Split":
+        origins = None if self.origins is None else self.origins[rows]
+        return Split(self.x[rows], self.y[rows], origins)
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +60,9 @@ class Dataset:
     def pooled(self) -> Split:
         """The training rows, and then the validation rows."""
         train, held = self.train, self.validation
-        return Split(np.concatenate([train.x, held.x]), np.concatenate([train.y, held.y]))
+        known = [each.origins for each in (train, held) if each.origins is not None]
+        origins = np.concatenate(known) if len(known) == 2 else None
+        return Split(np.concatenate([train.x, held.x]), np.concatenate([train.y, held.y]), origins)
 
     @classmethod
     def from_arrays(
@@ -68,35 +76,43 @@ class Dataset:
         targets: tuple[str, ...] = (),
         validation: float | None = None,
         seed: int = 0,
+        origins: np.ndarray | None = None,
     ) -> "Dataset":
         """Check the arrays, and hold out the share `validation` of the rows, class by class.
 
         `task` is inferred from `y` where that is safe. `targets` names a regression's columns.
+        `origins` are a `Split`'s, and default to the rows' numbers.
         """
         x, y = checked(x, y, "x", "y")
         found = Outcomes.of(y, task=task, targets=targets, validation=validation, seed=seed)
-        dataset = found.dataset(*(Split(x[k], found.y[k]) for k in (~found.held, found.held)))
+        dataset = found.dataset(x, origins)
         if x_test is None and y_test is None:
             return dataset
         if x_test is None or y_test is None:
             raise InputError("x_test and y_test must be given together")
         return dataset.with_test(x_test, y_test)
 
-    def with_test(self, inputs: ArrayLike, outcomes: ArrayLike, name: str = "y_test") -> Self:
+    def with_test(
+        self,
+        inputs: ArrayLike,
+        outcomes: ArrayLike,
+        name: str = "y_test",
+        origins: np.ndarray | None = None,
+    ) -> Self:
         """With these raw rows, and their labels or targets, as the test rows."""
         x, y = checked(inputs, outcomes, "x_test", name)
-        shape = self.train.x.shape[1:]
+        shape, origins = self.train.x.shape[1:], np.arange(len(x)) if origins is None else origins
         if x.shape[1:] not in (shape, (prod(shape),)):
             raise InputError(f"a row of x has shape {shape}, but a row of x_test has {x.shape[1:]}")
         if self.targets:
             if y.shape[1] != self.outputs:
                 raise InputError(f"y has {self.outputs} targets, but {name} has {y.shape[1]}")
-            return replace(self, test=Split(x, as_quantities(y, name)))
+            return replace(self, test=Split(x, as_quantities(y, name), origins))
         names = respell(as_labels(y, name), self.classes)
         index = {label: number for number, label in enumerate(self.classes)}
         if unknown := sorted(set(names) - index.keys()):
             raise InputError(f"{name} has classes that training lacks: {', '.join(unknown[:5])}")
-        return replace(self, test=Split(x, np.array([index[label] for label in names])))
+        return replace(self, test=Split(x, np.array([index[label] for label in names]), origins))
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,7 +151,9 @@ class Outcomes:
         classes, index, notes = classes_of(as_labels(y, name), name, keep_case=keep_case)
         return cls(index, hold_out(index, share, seed), classes, (), notes)
 
-    def dataset(self, train: Split, validation: Split) -> Dataset:
+    def dataset(self, x: np.ndarray, origins: np.ndarray | None) -> Dataset:
+        rows = Split(x, self.y, np.arange(len(x)) if origins is None else origins)
+        train, validation = rows.take(~self.held), rows.take(self.held)
         if np.array_equal(train.x.min(axis=0), train.x.max(axis=0)):
             raise InputError("all the training rows of x are the same")
         return Dataset(self.classes, train, validation, None, self.targets, notes=self.notes)

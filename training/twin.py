@@ -77,7 +77,7 @@ class _Draws(DenseDraws):
         if not self._bayesian:
             return (0,)
         if self._conv:
-            return -(-rows // ROWS_PER_DRAW), self._inputs + 1, self.out_features
+            return max(-(-rows // ROWS_PER_DRAW), 1), self._inputs + 1, self.out_features
         return super().noise_shape(rows)
 
     def draw(self, x: Tensor, eps: Tensor) -> Tensor:
@@ -85,7 +85,7 @@ class _Draws(DenseDraws):
             return super().draw(x, eps) if self._bayesian else self.moments(x)[0]
         x, (mu, sigma) = self._taken(x), self._kernels()
         if not self._bayesian:
-            return self._convolve(x.flatten(0, -2), mu[None]).reshape(*x.shape[:-1], -1)
+            return self._convolve(x.flatten(0, -2), mu[None]).reshape(*x.shape[:-1], self.width)
         drawn = mu + sigma * eps
         if drawn.ndim == 3:
             return self._convolve(x, drawn)

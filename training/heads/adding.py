@@ -80,7 +80,7 @@ def add_classes(
     task = ClassificationTask()
     task.least_passes = 0  # their accuracy is all that so few rows can show
     quality = measure(grown, examples, task, progress)
-    return replace(grown, quality={"new examples": quality.as_dict()})
+    return quality.kept(replace(grown, quality={}), "new examples", examples)
 
 
 def _extent(rows: np.ndarray) -> Floats:

@@ -9,7 +9,7 @@ from ...golden import InputError, Model
 from ...golden.aliases import Ints
 from ...golden.model import FAR_OUTSIDE
 from ...golden.spares import require_head
-from ..defaults import front_of
+from ..defaults import convolutions_of
 from ..recipe import Recipe
 from ..spelling import listed, respell
 from ..splits import Dataset, Split
@@ -29,7 +29,9 @@ def wants_head(recipe: Recipe, dataset: Dataset) -> bool:
     counts = np.bincount(dataset.train.y)
     if not recipe.data.validation:
         counts += np.bincount(dataset.validation.y, minlength=len(counts))
-    fault = fault_of(dataset.classes, counts, (front_of(recipe, dataset)[1], *recipe.hidden)[-1])
+    fault = fault_of(
+        dataset.classes, counts, (convolutions_of(recipe, dataset)[1], *recipe.hidden)[-1]
+    )
     if recipe.layers - 1 in recipe.deterministic:
         fault = "a head is a Bayesian last layer: take it out of `deterministic`"
     if not (method or dataset.encoder):

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from ...golden import Head, InputError, Prediction
 from ...golden.aliases import Floats, Progress, no_progress
+from ..evaluation import Curves, curves
 from ..layers import BayesLinear
 from ..quality import SAMPLES
 from ..splits import checked
@@ -36,6 +37,7 @@ class FittedHead:
     record: Head
     quality: dict[str, float]
     """On held-out rows, with every class counted the same."""
+    curves: list[Curves]
 
 
 def fit_head(
@@ -103,7 +105,7 @@ def fit_head(
     return FittedHead(
         as_layer(head, sigma),
         Head(method, chosen, *(a.numpy(force=True) for a in arrays)),
-        _quality(validation, torch.stack(parts, 3) @ factors + noise),
+        *_quality(validation, torch.stack(parts, 3) @ factors + noise),
     )
 
 
@@ -129,12 +131,14 @@ def _as_they_are(x: Tensor, samples: int) -> Tensor:
     return x.flatten(1)[None]
 
 
-def _quality(validation: Validation, sampled: Tensor) -> dict[str, float]:
+def _quality(validation: Validation, sampled: Tensor) -> tuple[dict[str, float], list[Curves]]:
     y = validation.y.numpy(force=True)
     rows = balanced_rows(y, len(y) * sampled.shape[2])
-    held = Prediction.from_logits((), sampled.transpose(0, 1).numpy(force=True)[rows])
+    logits = sampled.transpose(0, 1).numpy(force=True)
+    held = Prediction.from_logits((), logits[rows])
     figures = held.accuracy(y[rows]), held.calibration_error(y[rows]), len(y)
-    return dict(zip(("float_accuracy", "float_ece", "rows"), figures, strict=True))
+    quality = dict(zip(("float_accuracy", "float_ece", "rows"), figures, strict=True))
+    return quality, curves(Prediction.from_logits((), logits), y, balanced=True)
 
 
 @torch.no_grad()

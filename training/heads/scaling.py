@@ -25,7 +25,7 @@ def without_outliers(rows: Split) -> Split:
         low, high = fence(own)
         outliers = (own < np.minimum(low, lowest)) | (own > np.maximum(high, highest))
         x[rows.y == label] = np.where(outliers, np.median(own, axis=0), own)
-    return Split(x, rows.y)
+    return replace(rows, x=x)
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,4 +53,4 @@ class ClassScaling:
     def clip(self, rows: Split) -> Split:
         if np.isinf(self.ends).all():
             return rows
-        return Split(rows.x.clip(*self.ends.reshape(2, *rows.x.shape[1:])), rows.y)
+        return replace(rows, x=rows.x.clip(*self.ends.reshape(2, *rows.x.shape[1:])))

@@ -9,6 +9,7 @@ from torch import Tensor
 from ...golden import FloatLayer, Model
 from ...golden.aliases import Progress
 from ..defaults import layout_of
+from ..evaluation import with_folds
 from ..quantization import quantize_posterior
 from ..recipe import Recipe
 from ..scaling import normalized
@@ -92,9 +93,9 @@ def train_with_head(
     for split, figures in model.quality.items():
         quality["training" if split == "validation" and not held else split] = figures
     scaling = model.preprocessing.trusting(classes.reached)
-    return replace(model, preprocessing=scaling, head=head.record, quality=quality)
+    model = replace(model, preprocessing=scaling, head=head.record, quality=quality)
+    return with_folds(model, head.curves)
 
 
 def _balanced(rows: Split, most: int) -> Split:
-    numbers = balanced_rows(rows.y, most)
-    return Split(rows.x[numbers], rows.y[numbers])
+    return rows.take(balanced_rows(rows.y, most))

@@ -157,7 +157,8 @@ def _without_accuracy(model: Model) -> Model:
     figures = model.quality["validation"].items()
     kept = {name: value for name, value in figures if name.startswith(("std_ratio", "rows"))}
     note = "The calibration rows have no labels, so nothing that you stated was checked on them."
-    return replace(model, quality=model.quality | {"validation": kept}, notes=(*model.notes, note))
+    model = replace(model, quality=model.quality | {"validation": kept}, notes=(*model.notes, note))
+    return model if "test" in model.quality else replace(model, evaluation=None)
 
 
 def _beside_plain(model: Model, task: Task, plain: dict[str, dict[str, list[float]]]) -> Model:

@@ -9,7 +9,7 @@ convolutions:
 hidden: [64]
 deterministic: [0, 1]
 training:
-  epochs: 20
+  epochs: 15
   batch_size: 64
   learning_rate: 0.003
   kl_weight: 0.03

@@ -99,3 +99,12 @@ def _codes(cells: list[str], column: Column) -> Ints:
         if not is_missing(cell):
             codes[cell] = unlisted if (found := known.find(cell)) is None else found
     return np.array([codes[cell] for cell in cells])
+
+
+def origins_of(block: Block, columns: Columns, places: Sequence[int]) -> np.ndarray:
+    """Each row's number, and its first text if it has one: an embedding says nothing to a user."""
+    for column, place in zip(columns.used, places, strict=True):
+        if column.kind == "text":
+            rows = zip(block.rows.tolist(), block.texts(place), strict=True)
+            return np.array([f"row {number}: {text}" for number, text in rows], object)
+    return block.rows

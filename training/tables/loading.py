@@ -11,9 +11,9 @@ from ...golden.aliases import Ints, Progress, no_progress
 from .. import encoder as encoders
 from ..idx import MAX_ARRAY_BYTES
 from ..recipe import Recipe
-from ..splits import Dataset, Outcomes, Split
+from ..splits import Dataset, Outcomes
 from .choosing import choose, forced_kinds, left_out
-from .encoding import encode, fit_column
+from .encoding import encode, fit_column, origins_of
 from .gathering import gather
 from .kinds import CONSTANT, Guess, names_a_thing
 from .outcomes import find_targets, outcomes, task_of
@@ -107,9 +107,9 @@ def _dataset(table: Table, wanted: Sequence[str], recipe: Recipe, progress: Prog
             f"the {MAX_ARRAY_BYTES:,} bytes that it may: leave out rows or columns"
         )
     x = encode(block, columns, list(fitted), progress)[0]
+    origins = origins_of(block, columns, list(fitted))
     del block
-    train, validation = (Split(x[rows], found.y[rows]) for rows in (~found.held, found.held))
-    dataset = found.dataset(train, validation)
+    dataset = found.dataset(x, origins)
     return replace(dataset, columns=columns, notes=(*notes, *ignored, *dataset.notes))
 
 
