@@ -101,7 +101,7 @@ def test_a_macro_says_where_a_named_cores_memories_lie(tmp_path):
     (tmp_path / "core/mem/live_outputs.mem").write_text("1")
     memory = tmp_path / "core/rtl/other_memory.v"
     memory.write_text(f'`define other_MEM_DIR "{moved}"\n{memory.read_text()}')
-    assert verify(tmp_path / "core", inputs=1).failures == [
+    assert verify(tmp_path / "core", inputs=1, only="core.typical").failures == [
         "mem/live_outputs.mem differs from the model"
     ]
 

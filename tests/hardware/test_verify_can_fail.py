@@ -98,7 +98,9 @@ def test_a_manifest_that_is_not_the_models_fails_and_a_users_verilog_is_ignored(
     (folder / "rtl/board_top.v").write_text('`include "pins.vh"')
     path = folder / "mem/manifest.json"
     path.write_text(path.read_text().replace('"c0"', '"c9"'))
-    assert verify(folder, inputs=1).failures == ["mem/manifest.json differs from the model"]
+    assert verify(folder, inputs=1, only="core.typical").failures == [
+        "mem/manifest.json differs from the model"
+    ]
     (folder / "rtl/bayesrtl_core_layer1.v").unlink()
     with pytest.raises(InputError, match=r"layer1\.v is missing"):
         verify(folder)
