@@ -20,12 +20,12 @@ def front_svg(
     for sampling, marker, color in ("shared", "o", "C0"), ("weights", "s", "C1"):
         if rows := [k for k, plan in enumerate(plans) if plan.sampling == sampling]:
             points = [luts[k] for k in rows], [rates[k] for k in rows]
-            panel.plot(*points, marker, color=color, markersize=4, label=f"--sampling {sampling}")
+            panel.plot(*points, marker, color=color, markersize=4, label=sampling)
     panel.set(yscale="log", xlabel=f"{next(iter(areas[0].named()))} of the top level, estimated")
     panel.set_ylabel(f"Predictions of {plans[0].speed.samples} samples a second, estimated")
     panel.set_title(f"On {target}", fontsize=10, parse_math=False)
     panel.grid(alpha=0.3)
-    panel.legend(loc="lower right")
+    panel.legend(loc="lower right", title="Sampling")
     picture = io.BytesIO()
     with rc_context({"svg.hashsalt": "bayesrtl"}):
         figure.savefig(picture, format="svg", metadata={"Title": "bayesrtl explore", "Date": None})

@@ -18,6 +18,7 @@ from .timing import Speed, estimate_speed, filling_window
 
 _GOOD_ENOUGH = 1.02  # within this of a speed, the smallest design wins
 _SAMPLES = 10
+_LEAST_LUTS_A_MULTIPLIER = 20  # with its share of the rest: larger arrays need no look
 
 
 class Goal(TypedDict, total=False):
@@ -76,12 +77,13 @@ def _front(
     samples, sampling = goal.get("samples", _SAMPLES), goal.get("sampling", "auto")
     require_range("samples", samples, 1, MAX_SAMPLES)
     limit = Resources(*map(min, astuple(part.budget), astuple(goal.get("budget") or part.budget)))
+    most = int(part.budget.luts) // _LEAST_LUTS_A_MULTIPLIER + 1
     specs = [layer.spec for layer in model.network.layers]
-    search = Search(specs, model.activity, samples, sampling, model.network.regression)
+    search = Search(specs, model.network.regression, model.activity, samples, sampling, most)
     ladder = search.ladder(int(limit.dsps))
     luts = {k: area.luts for k in ladder if not (area := system_area(k)).beyond(limit)}
     if not luts:
-        raise InputError(refusal(model.network, part, limit, others, sampling))
+        raise InputError(refusal(search, part, limit, others))
     fitting = [design for design in luts if vivado_ramb36(design) <= limit.ramb36] or luts
     front: list[tuple[CoreDesign, float]] = []
     for design in sorted(fitting, key=lambda design: (ladder[design], luts[design])):

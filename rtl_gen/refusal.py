@@ -3,27 +3,24 @@
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import partial
 
-import numpy as np
-
-from ..golden import LayerSpec, Network
-from ..golden.mapping import MAX_ROWS
+from ..golden import LayerSpec
 from .area import system_area
 from .resources import Part, Resources
 from .search import Search
 
 _LEAST_PERCENT = 10  # of the hidden sizes: less is no longer the user's network
+_FEW_MULTIPLIERS = 24  # enough to fill a block RAM's width, and quick to search
 
 
 def _strain(needed: Resources, budget: Resources) -> float:
     return max(need / max(budget.named()[name], 0.1) for name, need in needed.named().items())
 
 
-def _shortages(search: Search, budget: Resources) -> list[str]:
+def _shortages(search: Search, budget: Resources) -> str:
     """Of the design nearest to fitting, however slow it is."""
     areas = map(system_area, search.smallest(int(budget.dsps)))
-    return min(areas, key=lambda area: _strain(area, budget)).beyond(budget)
+    return " and ".join(min(areas, key=lambda area: _strain(area, budget)).beyond(budget))
 
 
 def _narrowed(specs: Sequence[LayerSpec], percent: int) -> list[LayerSpec]:
@@ -37,22 +34,16 @@ def _narrowed(specs: Sequence[LayerSpec], percent: int) -> list[LayerSpec]:
     return narrowed
 
 
-def refusal(
-    network: Network, part: Part, budget: Resources, others: Iterable[Part], sampling: str
-) -> str:
-    specs = [layer.spec for layer in network.layers]
-    idle = np.zeros((len(specs), 1, MAX_ROWS), int)
-    search_of = partial(Search, activity=idle, samples=1, regression=network.regression)
-    search = search_of(specs, sampling=sampling)
+def refusal(search: Search, part: Part, budget: Resources, others: Iterable[Part]) -> str:
+    """For a `search` that found nothing within `budget`."""
     if not (short := _shortages(search, part.budget)):
-        needs = " and ".join(_shortages(search, budget))
-        return f"no design is within the budget: the smallest needs {needs}"
-    remedies = []
+        return f"no design is within the budget: the smallest needs {_shortages(search, budget)}"
+    specs, remedies = search.specs, []
     if larger := next((other for other in others if not _shortages(search, other.budget)), None):
         remedies.append(f"It would fit the {larger.name}.")
 
     def too_large(percent: int) -> bool:
-        narrower = search_of(_narrowed(specs, percent), sampling=sampling)
+        narrower = replace(search, specs=_narrowed(specs, percent), multipliers=_FEW_MULTIPLIERS)
         return bool(_shortages(narrower, part.budget))
 
     if any(not spec.conv for spec in specs[:-1]):
@@ -61,4 +52,4 @@ def refusal(
             sizes = (str(k.outputs) for k in _narrowed(specs, percent)[:-1] if not k.conv)
             remedies.append(f"Hidden sizes of {','.join(sizes)} would fit the {part.name}.")
     advice = " ".join(remedies) or "It needs fewer inputs or narrower formats."
-    return f"the model does not fit the {part.name}: it needs {' and '.join(short)}. {advice}"
+    return f"the model does not fit the {part.name}: it needs {short}. {advice}"

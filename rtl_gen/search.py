@@ -1,8 +1,8 @@
 """The designs that are worth a planner's look: the cheapest for each of a ladder of speeds."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from functools import lru_cache
+from dataclasses import dataclass, replace
+from functools import cache, cached_property, lru_cache
 from itertools import pairwise, product
 
 import numpy as np
@@ -41,7 +41,9 @@ def sharings(specs: Sequence[LayerSpec], sampling: str) -> list[bool]:
         if sampling == "shared":
             raise
         return [False]
-    return [True] if sampling == "shared" else [False, True][: 1 + moments.equivalent]
+    if sampling == "shared":
+        return [True]
+    return [False, True] if moments.equivalent else [False]
 
 
 def _seedings(layer: Stage, activity: Ints) -> Iterator[Stage]:
@@ -70,8 +72,9 @@ class _Options:
         self.luts = np.array([area.luts for area in areas])
         in_yosys = np.array([area.ramb36 for area in areas])
         self.ramb36 = in_yosys, np.maximum(in_yosys, [padded_layer_ramb36(k) for k in designs])
+        self.cheapest = cache(self._cheapest)
 
-    def cheapest(self, target: float, price: float, padded: bool, drain: int) -> int | None:
+    def _cheapest(self, target: float, price: float, padded: bool, drain: int) -> int | None:
         """Of those that drain `drain` or more, and meet `target` or are as fast as any."""
         allowed = (self.cycles <= max(target, self.cycles.min())) & (self.drain >= drain)
         cost = np.where(allowed, self.luts + price * self.ramb36[padded], np.inf)
@@ -94,32 +97,31 @@ def _with_dsps(layers: Sequence[Stage], dsps: int) -> tuple[Stage, ...]:
     return tuple(replace(layer, dsps=count) for layer, count in zip(layers, given, strict=True))
 
 
+def _picks(chain: Sequence[_Options], targets: Floats) -> Iterator[tuple[int, ...]]:
+    """From the last layer back, since a layer must drain as wide as the next takes."""
+    heaviest = max(chain, key=lambda each: each.work)
+    for target, lead, price, padded in product(targets, _LEADS, _RAM_PRICES, (False, True)):
+        picks, drain = [], 1
+        for each in reversed(chain):
+            own = target if each is heaviest else target / lead
+            if (pick := each.cheapest(own, price, padded, drain)) is None:
+                break
+            picks.append(pick)
+            drain = each.designs[pick].least_width
+        else:
+            yield tuple(reversed(picks))
+
+
+@dataclass(frozen=True, eq=False)
 class Search:
-    """For `specs`, with the `activity` of `Network.activity` and predictions of `samples`."""
-
-    def __init__(
-        self,
-        specs: Sequence[LayerSpec],
-        activity: Ints,
-        samples: int,
-        sampling: str,
-        regression: bool,
-    ) -> None:
-        front, self._samples, self._regression = front_of(specs), samples, regression
-        every = [
-            [k for kind in KINDS for k in kind.choices(index, spec, front, index == len(specs) - 1)]
-            for index, spec in enumerate(specs)
-        ]
-
-        @lru_cache
-        def options(index: int, shared: bool) -> _Options:
-            designs = [design for design in every[index] if design.mapping.shared == shared]
-            return _Options(designs, activity[index], samples)
-
-        self._chains = [
-            [options(index, shared and index == front) for index in range(len(specs))]
-            for shared in sharings(specs, sampling)
-        ]
+    specs: Sequence[LayerSpec]
+    regression: bool
+    activity: Ints
+    """As `Network.activity` gives it."""
+    samples: int
+    sampling: str
+    multipliers: int
+    """The most that one layer is given."""
 
     def ladder(self, dsps: int) -> dict[CoreDesign, float]:
         """Designs with up to `dsps` DSPs, and each one's cycles a pass."""
@@ -128,7 +130,7 @@ class Search:
             fastest = max(each.cycles.min() for each in chain)
             slowest = max(each.cycles.max() for each in chain)
             rungs = int(np.log(slowest / fastest) / np.log(_TARGET_STEP)) + 2
-            picks = self._picks(chain, fastest * _TARGET_STEP ** np.arange(rungs))
+            picks = _picks(chain, fastest * _TARGET_STEP ** np.arange(rungs))
             found |= dict(self._assemble(chain, each, dsps) for each in dict.fromkeys(picks))
         return found
 
@@ -137,33 +139,40 @@ class Search:
         return [
             self._assemble(chain, each, dsps)[0]
             for chain in self._chains
-            for each in set(self._picks(chain, np.array([np.inf])))
+            for each in set(_picks(chain, np.array([np.inf])))
         ]
 
-    def _picks(self, chain: Sequence[_Options], targets: Floats) -> Iterator[tuple[int, ...]]:
-        """From the last layer back, since a layer must drain as wide as the next takes."""
-        heaviest = max(chain, key=lambda each: each.work)
-        for target, lead, price, padded in product(targets, _LEADS, _RAM_PRICES, (False, True)):
-            picks, drain = [], 1
-            for each in reversed(chain):
-                own = target if each is heaviest else target / lead
-                if (pick := each.cheapest(own, price, padded, drain)) is None:
-                    break
-                picks.append(pick)
-                drain = each.designs[pick].least_width
-            else:
-                yield tuple(reversed(picks))
+    @cached_property
+    def _chains(self) -> list[list[_Options]]:
+        """Every layer's options, for each way of sampling."""
+        specs, front = self.specs, front_of(self.specs)
+
+        @cache
+        def options(index: int, shared: bool) -> _Options:
+            where = index, specs[index], front, index == len(specs) - 1
+            designs = [
+                design
+                for kind in KINDS
+                for design in kind.choices(*where)
+                if design.mapping.shared == shared
+                and design.mapping.multipliers <= self.multipliers
+            ]
+            return _Options(designs, self.activity[index], self.samples)
+
+        return [
+            [options(index, shared and index == front) for index in range(len(specs))]
+            for shared in sharings(specs, self.sampling)
+        ]
 
     def _assemble(
         self, chain: Sequence[_Options], picks: Sequence[int], dsps: int
     ) -> tuple[CoreDesign, float]:
         layers = [each.designs[k] for each, k in zip(chain, picks, strict=True)]
-        first = layers[0]
         paces = np.array([each.paces[k] for each, k in zip(chain, picks, strict=True)])
-        cycles, widths = self._samples * paces.mean(axis=1).max(), first.port_widths
-        width = next((k for k in widths if first.spec.takes / k + 1 < cycles), widths[-1])
+        cycles, widths = self.samples * paces.mean(axis=1).max(), layers[0].port_widths
+        width = next((k for k in widths if self.specs[0].takes / k + 1 < cycles), widths[-1])
         fed = zip(layers, [width, *(layer.mapping.drain for layer in layers)], strict=False)
         stages = tuple(replace(layer, width=taken) for layer, taken in fed)
-        design = CoreDesign(stages, regression=self._regression)
+        design = CoreDesign(stages, regression=self.regression)
         design = replace(design, layers=_with_dsps(stages, dsps - int(ends_area(design).dsps)))
-        return design, mean_pace(design, paces, self._samples)
+        return design, mean_pace(design, paces, self.samples)

@@ -64,7 +64,7 @@ def test_estimates_hold_in_simulation_and_synthesis(tmp_path):
 def test_sparser_data_and_larger_parts_run_faster():
     sparse_model, dense_model = (random_model([400, 100, 10], density=d) for d in (0.2, 0.9))
     cycles = [
-        plan(model, PARTS[part]).speed.cycles_per_pass
+        plan(model, PARTS[part], sampling="weights").speed.cycles_per_pass
         for model, part in (
             (sparse_model, "xc7a100t"),
             (dense_model, "xc7a100t"),
@@ -78,9 +78,9 @@ def test_the_block_ram_also_fits_at_vivados_depths_if_it_can():
     # Two rows would be faster, and Yosys fits them in 7, but Vivado takes 8.
     model = random_model([2800, 6])
     for ramb36, rows, padded in (8, 2, 8), (7, 1, 7), (6, 1, 7):
-        planned = plan(model, Part("small", Resources(5000, 10000, 4, ramb36)))
+        planned = plan(model, Part("small", Resources(7000, 14000, 4, ramb36)), sampling="weights")
         assert (planned.mappings[0].rows, planned.vivado_ramb36) == (rows, padded)
-    target = replace(find_part(), resources=Resources(5000, 10000, 4, 6))
+    target = replace(find_part(), resources=Resources(7000, 14000, 4, 6))
     assert "Vivado would take 7 RAMB36" in planning.generated(planned, target, Path(), False)
 
 
@@ -166,7 +166,7 @@ def test_explore_gives_a_table_and_a_plot_and_spares_the_users_files(tmp_path):
     wanted = planning.goal(target, "auto", 10, None, "LUTs=6000, dsps=12")
     for _ in range(2):
         result = planning.explore(tmp_path, target, wanted, None, no_progress)
-    assert "--sampling shared" in (tmp_path / "explore.svg").read_text()
+    assert result.fields["designs"][0]["sampling"] in (tmp_path / "explore.svg").read_text()
     assert all(k["estimated"]["luts"] <= 6000 for k in result.fields["designs"])
     assert planning.goal(target, "auto", 10, 1e5, "50%") == {
         "sampling": "auto",
