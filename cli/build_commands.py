@@ -25,11 +25,13 @@ def build(
     """Train, generate, verify, synthesize and report. Unchanged steps are not done again."""
     from ..golden import CheckError
     from . import learning, steps
+    from .report import step
     from .session import Session
 
     with Session(json, nested=True) as session:
         (chip, goal), progress = steps.wanted(hardware), session.progress
         steps.check_build(checks)
+        step.check_folder(out)
         recipe = learning.recipe(source, training)
         if hardware.spare_classes:
             recipe = learning.with_head(recipe)
@@ -39,7 +41,9 @@ def build(
             session.show(steps.verify(out, checks, force, progress))
             session.show(steps.synth(out, progress))
         except CheckError:  # the page says what failed
+            session.show(step.report(out, hardware.samples, examples, False, force, progress))
             raise
+        session.show(step.report(out, hardware.samples, examples, simulate, force, progress))
 
 
 @app.command()

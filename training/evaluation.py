@@ -7,7 +7,7 @@ import base64
 import io
 from dataclasses import asdict, replace
 from statistics import NormalDist
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -15,6 +15,9 @@ from ..golden import Columns, Keys, Model, Prediction, Regression
 from ..golden.aliases import Floats, Ints
 from ..golden.records import weights_digest
 from .splits import Split
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
 
 Curves = dict[str, Any]
 
@@ -88,20 +91,38 @@ def curves(
     return [_target_curves(*each) for each in columns]
 
 
-def _thumbnail(row: np.ndarray) -> str | None:
-    """A PNG in base64, if the row has the shape of a picture."""
+def _trace(signal: np.ndarray) -> "Image":
+    """The first channels of `signal[time, channel]`, whose values lie in 0..1."""
+    from PIL import Image, ImageDraw
+
+    image = Image.new("RGB", (4 * _THUMBNAIL, 2 * _THUMBNAIL), "white")
+    times = np.linspace(0, image.width - 1, len(signal))
+    for values, colour in zip(signal.T, ("royalblue", "darkorange", "seagreen"), strict=False):
+        points = np.c_[times, (1 - values) * (image.height - 1)]
+        ImageDraw.Draw(image).line(points.ravel().tolist(), colour, width=2)
+    return image
+
+
+def _thumbnail(model: Model, row: np.ndarray) -> str | None:
+    """A PNG in base64, if the row is a picture or a signal."""
     from PIL import Image
 
-    if row.ndim == 3 and row.shape[-1] not in (1, 3):
-        row = np.moveaxis(row, 0, -1)
-    if row.ndim == 3 and row.shape[-1] != 3:
-        row = row[..., 0]
-    if row.ndim not in (2, 3):
-        return None
+    scaling, conv = model.preprocessing, model.network.layers[0].spec.conv
     row = row.astype(np.float64) - row.min()
-    image, png = Image.fromarray((255 * row / (row.max() or 1)).astype(np.uint8)), io.BytesIO()
-    image.thumbnail((_THUMBNAIL, _THUMBNAIL))
-    image.save(png, "PNG")
+    row /= row.max() or 1
+    if conv:
+        row = scaling.arranged(row.reshape(1, -1)).reshape(*conv.size, -1)
+    elif row.ndim not in (2, 3):
+        return None
+    elif row.ndim == 3 and row.shape[-1] not in (1, 3):
+        row = np.moveaxis(row, 0, -1)
+    if conv and len(row) == 1:
+        image = _trace(row[0])
+    else:
+        planes = row[..., 0] if row.ndim == 3 and row.shape[-1] != 3 else row
+        image = Image.fromarray((255 * planes).astype(np.uint8))
+        image.thumbnail((_THUMBNAIL, _THUMBNAIL))
+    image.save(png := io.BytesIO(), "PNG")
     return base64.b64encode(png.getvalue()).decode()
 
 
@@ -133,7 +154,7 @@ def _least_sure(model: Model, split: Split, result: Prediction | Regression) -> 
         if row.tobytes() in found:
             continue
         origin = "" if split.origins is None else split.origins[index]
-        image = _thumbnail(row)
+        image = _thumbnail(model, row)
         example = found[row.tobytes()] = {
             "origin": origin[:_MOST_CHARACTERS] if isinstance(origin, str) else f"row {origin}",
             "image": image,

@@ -1,0 +1,104 @@
+"""The charts of quality, as inline SVG. No user's text goes into them: the page has the titles."""
+
+import io
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from markupsafe import Markup
+from matplotlib import rc_context
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from ...golden.regression import REACH
+
+Series = Mapping[str, Mapping[str, Any]]
+"""`training.evaluation`'s curves, under `float` and perhaps `deployed`."""
+
+_COLOURS = {"float": "#d9822b", "deployed": "#1f62c4"}
+_GREY = "#5b6472"
+_STYLE: dict[Any, Any] = {
+    "svg.fonttype": "none",
+    "svg.hashsalt": "bayesrtl",
+    "font.size": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "grid.color": "#e8ebef",
+    "legend.frameon": False,
+    "lines.linewidth": 1.5,
+    **dict.fromkeys(("axes.edgecolor", "axes.labelcolor", "xtick.color", "ytick.color"), _GREY),
+}
+
+
+def _panel(x: str, y: str) -> Axes:
+    figure = Figure(figsize=(4.3, 3.2))
+    figure.subplots_adjust(0.17, 0.15, 0.95, 0.94)
+    return figure.add_subplot(xlabel=x, ylabel=y)
+
+
+def _svg(panel: Axes) -> Markup:
+    text, figure = io.StringIO(), panel.figure
+    assert isinstance(figure, Figure)
+    figure.savefig(
+        text, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type"))
+    )
+    return Markup(text.getvalue()[text.getvalue().index("<svg") :])
+
+
+@rc_context(_STYLE)
+def reliability(series: Series, regression: bool) -> Markup:
+    panel = _panel(
+        *(("Interval", "Targets inside it") if regression else ("Confidence", "Accuracy"))
+    )
+    panel.plot([0, 1], [0, 1], "--", color=_GREY, linewidth=0.8, label="calibrated")
+    for name, curves in series.items():
+        points, colour = (curves["stated"], curves["observed"]), _COLOURS[name]
+        rows = np.array(curves.get("bin_rows", 0))
+        if regression:  # a bin of a few rows is noise, so no line joins a classifier's
+            panel.plot(*points, color=colour)
+        sizes = 14 if regression else 8 + 170 * np.sqrt(rows / rows.sum())
+        panel.scatter(*points, sizes, colour, alpha=0.75, linewidths=0, clip_on=False, zorder=3)
+        panel.plot([], [], "o", color=colour, markersize=5, label=name)
+    panel.set(xlim=(0, 1), ylim=(0, 1))
+    for axis in panel.xaxis, panel.yaxis:
+        axis.set_major_formatter(PercentFormatter(1))
+    panel.legend(loc="upper left")
+    return _svg(panel)
+
+
+@rc_context(_STYLE)
+def risk(series: Series, regression: bool) -> Markup:
+    panel = _panel("Inputs answered, surest first", f"Their {'RMSE' if regression else 'errors'}")
+    for name, curves in series.items():
+        style = ".-" if len(curves["risk"]) < 20 else "-"
+        points = curves["coverage"], curves["risk"]
+        panel.plot(*points, style, color=_COLOURS[name], label=name, clip_on=False, zorder=3)
+    worst = max(max(curves["risk"]) for curves in series.values())
+    panel.set(xlim=(0, 1), ylim=(0, 1.3 * worst or 0.01))
+    panel.xaxis.set_major_formatter(PercentFormatter(1))
+    if not regression:
+        panel.yaxis.set_major_formatter(PercentFormatter(1))
+    panel.legend(loc="upper left")
+    return _svg(panel)
+
+
+@rc_context(_STYLE)
+def against_truth(series: Series) -> Markup:
+    panel, (name, curves) = _panel("True value", "Prediction"), list(series.items())[-1]
+    truth, mean, std = (np.array(curves[key]) for key in ("truth", "prediction", "std"))
+    panel.vlines(truth, mean - REACH * std, mean + REACH * std, _COLOURS[name], alpha=0.15)
+    missed = abs(mean - truth) > REACH * std
+    for rows, colour, label in (~missed, _COLOURS[name], "inside"), (missed, "#c2362b", "outside"):
+        panel.scatter(truth[rows], mean[rows], 7, colour, linewidths=0, zorder=3, label=label)
+    # A flagged row's interval can be enormous.
+    low, high = min(truth.min(), mean.min()), max(truth.max(), mean.max())
+    margin = 0.08 * (high - low) or 1
+    ends = low - margin, high + margin
+    panel.plot(ends, ends, "--", color=_GREY, linewidth=0.8)
+    panel.set(xlim=ends, ylim=ends)
+    panel.locator_params(nbins=5)
+    panel.legend(loc="upper left", markerscale=2)
+    return _svg(panel)

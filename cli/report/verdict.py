@@ -1,0 +1,174 @@
+"""The four answers that come first: does it fit, is it verified, how good and how fast is it."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from ...boards.clocking import MHZ
+from ...boards.ledger import Record
+from ...rtl_gen import Resources
+from .findings import UNSEEN, Findings
+
+State = Literal["passed", "failed", "measured", "estimated", "not run", "out of date"]
+
+_MOST_TARGETS = 3
+
+
+@dataclass(frozen=True)
+class Answer:
+    question: str
+    state: State
+    headline: str
+    details: list[str]
+    method: str = ""
+    """How it was obtained."""
+
+
+def changes(record: Record) -> str:
+    *others, last = record.changed
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def _lacking(question: str, found: Findings, step: str) -> Answer:
+    """For a step that has no current record."""
+    advice = f"Run {'`bayesrtl generate`, then ' * (not found.hardware)}`bayesrtl {step}`."
+    if record := found.records[step]:
+        why = f"Since it ran at {record.when}, {changes(record)} changed."
+        return Answer(question, "out of date", "Out of date", [why, advice])
+    return Answer(question, "not run", "Not run", [advice])
+
+
+def _fullest(used: Resources, whole: Resources) -> str:
+    shares = {name: count / whole.named()[name] for name, count in used.named().items()}
+    name = max(shares, key=shares.__getitem__)
+    return f"{shares[name]:.0%} of its {name}, the scarcest resource"
+
+
+def _fits(found: Findings) -> Answer:
+    if not (fit := found.fit):
+        answer = _lacking("Fits", found, "synth")
+        if hardware := found.hardware:
+            share = _fullest(hardware.estimated, hardware.available)
+            answer.details.insert(0, f"The planner estimates {share}.")
+        return answer
+    figures, method = fit.synthesis, f"Synthesized by Yosys {fit.synthesis.yosys}"
+    if not fit.fits:
+        needs = [f"It needs {shortage}." for shortage in fit.shortages]
+        return Answer("Fits", "failed", f"Does not fit the {fit.part.name}", needs, method)
+    details = [f"It takes {_fullest(figures.resources, fit.part.resources)}."]
+    if (route := found.current("route")) and not route.passed:
+        headline = f"Misses {route.result['clock_mhz']:g} MHz"
+        return Answer("Fits", "failed", headline, [route.result["failure"], *details], "Routed")
+    if route:
+        details.append(f"Routed, it meets {route.result['clock_mhz']:g} MHz.")
+        method += f", routed by the {route.result['flow']} flow"
+    elif figures.logic_delay_ns:
+        details.append(f"Logic delay {figures.logic_delay_ns:.2f} ns, without routing.")
+    return Answer("Fits", "passed", f"Fits the {fit.part.name}", details, method)
+
+
+def failures(record: Record) -> list[str]:
+    result = record.result
+    if "outcomes" not in result:
+        return [] if record.passed else [result["failure"]]
+    tests = [f"{k['name']}: {k['failure']}" for k in result["outcomes"] if k["failure"]]
+    return tests + [f"mem/{name} differs from the model" for name in result["differing_memories"]]
+
+
+def _verified(found: Findings) -> Answer:
+    verify, netlist, speed = map(found.current, ("verify", "netlist", "speed"))
+    if failed := [text for k in (verify, netlist, speed) if k for text in failures(k)]:
+        more = [f"And {len(failed) - 1} more."] * (len(failed) > 1)
+        return Answer("Verified", "failed", "Not verified", [failed[0][:200], *more], "Simulated")
+    if not verify:
+        return _lacking("Verified", found, "verify")
+    details = [
+        f"The Verilog equals the golden model in all {len(verify.result['outcomes'])} tests."
+    ]
+    if netlist:
+        details.append("So does the synthesized netlist.")
+    method = f"Simulated under {verify.result['simulator'].title()}"
+    return Answer("Verified", "passed", "Bit-exact", details, method)
+
+
+def _quality(found: Findings) -> Answer:
+    model = found.model
+    figure = f"rmse{model.targets.suffixes[0]}" if model.targets else "accuracy"
+    splits = [k for k, q in model.quality.items() if f"float_{figure}" in q]
+    if not splits:
+        return Answer("How good", "not run", "Not measured", ["It was given no labelled rows."])
+    split = next((k for k in UNSEEN if k in splits), splits[-1])
+    q = model.quality[split]
+    own = "" if figure in q else "float_"  # cross-validation's networks are never quantized
+    if targets := model.targets:
+        errors = [f"{q[f'{own}rmse{suffix}']:.4g}" for suffix in targets.suffixes[:_MOST_TARGETS]]
+        headline = f"RMSE {', '.join(errors)}{', …' * (len(targets.names) > _MOST_TARGETS)}"
+        details = [
+            f"{name}: the 95% interval covers {q[f'{own}coverage{suffix}']:.1%}"
+            + ("." if own else f"; RMSE {q[f'float_rmse{suffix}']:.4g} in float.")
+            for name, suffix in zip(targets.names[:_MOST_TARGETS], targets.suffixes, strict=False)
+        ]
+    else:
+        headline = f"{q[f'{own}accuracy']:.2%} accurate"
+        details = [] if own else [f"In float it is {q['float_accuracy']:.2%}."]
+        details.append(f"Calibration error (ECE) {q[f'{own}ece']:.3f}.")
+    if split not in UNSEEN:
+        details.append("It learned from these rows, so fresh ones will be harder.")
+    method = f"{'Float' if own else 'Bit-exact'} model on {q['rows']:,} {rows_named(split)}"
+    return Answer("How good", "measured", headline, details, method)
+
+
+def _speed(found: Findings) -> Answer:
+    if not (hardware := found.hardware):
+        advice = ["Run `bayesrtl generate`."]
+        if found.stale:
+            return Answer("How fast", "out of date", "Out of date", advice)
+        return Answer("How fast", "not run", "Not run", advice)
+    speed, estimate = found.speed, hardware.plan.speed
+    cycles, latency = (
+        (speed["cycles"], speed["latency"]) if speed else (estimate.cycles, estimate.latency)
+    )
+    headline = f"{cycles:,.0f} cycles a prediction"
+    details = [f"Of {found.samples} samples, back to back. One alone takes {latency:,.0f}."]
+    if system := hardware.system:
+        route = found.current("route")
+        clock = (
+            "routing has yet to confirm" if not route else f"is {'not ' * (not route.passed)}met"
+        )
+        details.append(
+            f"That is {system.clock_hz / cycles:,.0f} a second at {system.clock_hz / MHZ:g} MHz, "
+            f"which {clock}."
+        )
+    if not speed:
+        return Answer("How fast", "estimated", headline, details, "Estimated by the planner")
+    return Answer("How fast", "measured", headline, details, f"Simulated on {simulated_on(found)}")
+
+
+def simulated_on(found: Findings) -> str:
+    assert found.speed
+    if not found.speed["real"]:
+        return f"{found.speed['inputs']} random inputs, as sparse as the training rows"
+    rows = rows_named(found.evaluated_rows) if found.evaluation else "data's rows"
+    return f"{found.speed['inputs']} of the {rows}"
+
+
+def rows_named(split: str) -> str:
+    return split if split.endswith("examples") else f"{split} rows"
+
+
+def verdict(found: Findings) -> dict[str, Answer]:
+    answers = {"fits": _fits, "verified": _verified, "quality": _quality, "speed": _speed}
+    return {name: answer(found) for name, answer in answers.items()}
+
+
+def warnings(found: Findings) -> list[str]:
+    lines = [f"The hardware is out of date: {found.stale}."] if found.stale else []
+    if found.hardware and (edited := found.hardware.project.edited()):
+        names = ", ".join(path.relative_to(found.folder).as_posix() for path in edited)
+        lines.append(f"Changed by hand since `bayesrtl generate`, which estimates ignore: {names}.")
+    if not found.evaluation:
+        lines.append(
+            "The folder has no evaluation of this model, so the charts of quality, the least sure "
+            "inputs and the saturation are missing. `train`, `add-class`, and `import` with "
+            "labelled rows leave one."
+        )
+    return lines
