@@ -12,6 +12,12 @@ from .summary_formats import MARGIN_BITS, THRESHOLD_BITS
 RULE_BITS = {"least": SAMPLE_BITS, "margin": MARGIN_BITS, "threshold": THRESHOLD_BITS}
 
 
+def lead(votes: Ints) -> Ints:
+    """How far the largest along the last axis lies above the second, or a lone one above 0."""
+    rivals = np.partition(np.pad(votes, [(0, 0)] * (votes.ndim - 1) + [(1, 0)]), -2, axis=-1)
+    return np.asarray(rivals[..., -1] - rivals[..., -2])
+
+
 @dataclass(frozen=True)
 class Rule:
     """With all three at 0, every sample is taken and nothing abstains."""
@@ -29,6 +35,4 @@ class Rule:
 
     def settles(self, votes: Ints, counts: Ints) -> np.ndarray:
         """Whether `votes[..., class]`, the sums of `counts` samples, are enough to stop."""
-        rivals = np.pad(votes, [(0, 0)] * (votes.ndim - 1) + [(1, 0)])  # a lone class leads 0
-        second, top = np.moveaxis(np.partition(rivals, -2, axis=-1)[..., -2:], -1, 0)
-        return np.asarray((top - second >= self.margin) & (counts >= self.least) & (self.least > 0))
+        return np.asarray((lead(votes) >= self.margin) & (counts >= self.least) & (self.least > 0))

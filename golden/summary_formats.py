@@ -30,6 +30,7 @@ MARGIN_BITS, MARGIN_FRACTION_BITS = 12, 4
 RECIPROCAL_BITS, DIGIT_BITS = 17, 4
 
 _GAIN_BITS = 17  # a DSP48E1's narrow operand, without its sign
+_ACCUMULATOR_BITS = 48
 _SHIFT_STEP = 6  # a gain keeps 11 bits or more, and four shifts share a LUT
 _MOST_FRACTION_BITS = 8
 
@@ -72,6 +73,13 @@ class ClassFormat:
         return self.class_bits.bit_length()
 
     @property
+    def early_shift(self) -> int:
+        """Of the `LOG_BITS + entropy_bits` that a sum of entropies drops, those that each of its
+        products drops first. None while the whole sum fits a DSP48E1."""
+        low = LOG_BITS + self.entropy_bits
+        return low if self.bits + SAMPLE_BITS + low > _ACCUMULATOR_BITS else 0
+
+    @property
     def shifts(self) -> range:
         """What may follow the gain, so that any scale of logits fits."""
         return range(2, max(self.value.bits, 2 * _SHIFT_STEP) + 2, _SHIFT_STEP)
@@ -94,7 +102,8 @@ class ClassFormat:
         total = power(below, self.bits).sum(axis=-1, keepdims=True)
         surprises = below + logarithm(total, self.bits)
         p = power(surprises, self.bits)
-        return np.concatenate([p, (p * surprises).sum(axis=-1, keepdims=True)], axis=-1)
+        shares = p * surprises >> self.early_shift << self.early_shift
+        return np.concatenate([p, shares.sum(axis=-1, keepdims=True)], axis=-1)
 
     def votes(self, totals: Ints) -> Ints:
         """Each class's summed probability, in the margin's units."""
@@ -119,8 +128,7 @@ class ClassFormat:
 
 def _mean(totals: Ints, counts: Ints) -> Ints:
     """By one multiplication, and so up to one part in 8,192 too low. It stays below 1."""
-    shift = sum(counts >= 1 << low for low in range(DIGIT_BITS, SAMPLE_BITS, DIGIT_BITS))
-    shift *= DIGIT_BITS
+    shift = (np.frexp(counts)[1].astype(np.int64) - 1) // DIGIT_BITS * DIGIT_BITS
     reciprocal = ((1 << RECIPROCAL_BITS + shift) - 1) // counts
     return np.asarray((totals >> shift) * reciprocal >> RECIPROCAL_BITS)
 
@@ -165,10 +173,22 @@ class SpreadFormat:
         """Words in a frame."""
         return 3 * live + 2
 
+    @staticmethod
+    def moments(words: Ints) -> tuple[Ints, Ints]:
+        """The means and the variances `[input, output]` in frames."""
+        mean, low, high = (words[:, start:-2:3] for start in range(3))
+        return mean, high << WORD_BITS | low % (1 << WORD_BITS)
+
 
 def variance_limit(threshold: int) -> int:
     """A regression's threshold is a mantissa, and above it the power of two that scales it."""
     return threshold % (1 << MANTISSA_BITS) << (threshold >> MANTISSA_BITS)
+
+
+def variance_threshold(limit: int) -> int:
+    """The threshold of the largest `variance_limit` that is not above `limit`."""
+    exponent = min(max(limit.bit_length() - MANTISSA_BITS, 0), 2 * WORD_BITS - 1)
+    return exponent << MANTISSA_BITS | min(limit >> exponent, (1 << MANTISSA_BITS) - 1)
 
 
 def summary_format(

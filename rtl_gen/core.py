@@ -2,15 +2,16 @@
 
 from collections.abc import Callable, Iterable
 
-from amaranth import ClockDomain, Const, Module, Value
+from amaranth import Cat, ClockDomain, Const, Module, Value
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
 from ..golden.contents import live_layout
+from ..golden.summary_formats import ClassFormat
 from .base import Block
 from .design import OUTPUT_BITS, CoreDesign
 from .egress import Egress
-from .ingress import Ingress
+from .ingress import SETTINGS, Ingress
 from .kinds import block_of
 from .memory import LOAD, Contents, gather, load_ports
 from .scheduler import Scheduler
@@ -33,7 +34,7 @@ class _Chain(Block):
         ports: dict[str, wiring.Member],
     ) -> None:
         self.design = design
-        self._ingress, self._egress = Ingress(design), Egress(design.layers[-1].spec)
+        self._ingress, self._egress = Ingress(design), Egress(design)
         self._layers = [layer(each) for each in design.layers]
         inner = self._ingress.signature.members
         self.streams = {
@@ -44,24 +45,22 @@ class _Chain(Block):
             "m_axis_tvalid": Out(1),
             "m_axis_tready": In(1),
         }
-        super().__init__(
-            {**ports, "seed": inner["seed"], "samples": inner["samples"], **self.streams}
-        )
+        self._scheduler = Scheduler(window=design.window, tickets=design.tickets)
+        super().__init__({**ports, **{name: inner[name] for name in SETTINGS}, **self.streams})
 
     def _join(self, m: Module, load: data.View, *, loadable: bool) -> Iterable[Value]:
         """Returns what each part reads back."""
         m.submodules.ingress = ingress = self._ingress
         m.submodules.egress = egress = self._egress
-        m.submodules.scheduler = scheduler = Scheduler(
-            window=self.design.window, tickets=self.design.tickets
-        )
+        m.submodules.scheduler = scheduler = self._scheduler
         contents = Contents(m, self.design.memories, load, loadable)
         m.d.comb += [getattr(ingress, n).eq(getattr(self, f"s_axis_{n}")) for n in _SLAVE_INPUTS]
+        m.d.comb += [getattr(ingress, name).eq(getattr(self, name)) for name in SETTINGS]
+        if isinstance(egress.fmt, ClassFormat):
+            m.d.comb += Cat(egress.gain, egress.step).eq(contents.read(egress.fmt.layout))
         m.d.comb += [
             self.s_axis_tready.eq(ingress.tready),
-            ingress.seed.eq(self.seed),
-            ingress.samples.eq(self.samples),
-            egress.live.eq(contents.read(live_layout(egress.spec.outputs))),
+            egress.live.eq(contents.read(live_layout(egress.fmt.outputs))),
             self.m_axis_tdata.eq(egress.o.payload.data),
             self.m_axis_tuser.eq(egress.o.payload.error),
             self.m_axis_tlast.eq(egress.o.payload.last),
@@ -88,10 +87,10 @@ class _Chain(Block):
 
 
 class Core(_Chain):
-    """`golden.Network.run` in hardware, with a clock and a reset of its own.
+    """`golden.Network.run` and `summarize` in hardware, with a clock and a reset of its own.
 
     A frame on `s_axis` is one quantized input. A frame on `m_axis` is all its samples' outputs,
-    one 32-bit word each. docs/hardware.md has the whole contract.
+    one 32-bit word each, or their summary. docs/hardware.md has the whole contract.
     """
 
     def __init__(self, design: CoreDesign, *, layer: Callable[[Stage], Block] = block_of) -> None:
@@ -105,12 +104,16 @@ class Core(_Chain):
 
 
 class LoadableCore(_Chain):
-    """The core with every memory of trained values on the load bus, which it must be idle for."""
+    """The core with every memory of trained values on the load bus, which it must be idle for.
+
+    Discarded passes may still run after the last answer. `busy` is high until they have ended.
+    """
 
     def __init__(self, design: CoreDesign, *, layer: Callable[[Stage], Block]) -> None:
-        super().__init__(design, layer, load_ports())
+        super().__init__(design, layer, load_ports() | {"busy": Out(1)})
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
         m.d.comb += self.read_back.eq(gather(m, self._join(m, self.load, loadable=True)))
+        m.d.sync += self.busy.eq(self._scheduler.busy)
         return m

@@ -8,13 +8,14 @@ from ..golden.contents import live_layout
 from ..golden.errors import require_range
 from ..golden.memories import MemoryLayout
 from ..golden.network import front_of
+from ..golden.summary_formats import ClassFormat, SpreadFormat, summary_format
 from .base import index_bits
 from .kinds import stage_for
 from .replay import SLOTS
 from .stage import Stage
 from .system.protocol import OUTPUT_BITS as OUTPUT_BITS
 
-_LIVE_MEMORY = 1
+_LIVE_MEMORY, _SCALE_MEMORY = 1, 2
 _PASSES_A_LAYER = 4
 
 
@@ -42,6 +43,11 @@ class CoreDesign:
         return max(1 << index_bits(_PASSES_A_LAYER * len(self.layers)), SLOTS)
 
     @property
+    def summary(self) -> ClassFormat | SpreadFormat:
+        last = self.layers[-1]
+        return summary_format(last.spec, last.mapping, regression=self.regression)
+
+    @property
     def value_bytes(self) -> int:
         """Bytes of `s_axis_tdata` for each input value."""
         return -(-self.layers[0].spec.x.bits // 8)
@@ -54,7 +60,10 @@ class CoreDesign:
     def memories(self) -> dict[int, MemoryLayout]:
         """By their numbers on the load bus, in the order of `golden.contents.memory_images`."""
         layouts = {k: layout for layer in self.layers for k, layout in layer.memories.items()}
-        return layouts | {_LIVE_MEMORY: live_layout(self.layers[-1].spec.outputs)}
+        layouts[_LIVE_MEMORY] = live_layout(self.layers[-1].spec.outputs)
+        if isinstance(self.summary, ClassFormat):
+            layouts[_SCALE_MEMORY] = self.summary.layout
+        return layouts
 
     @property
     def content_bytes(self) -> int:
@@ -64,7 +73,8 @@ class CoreDesign:
     def runs(self, network: Network) -> bool:
         """Whether this hardware needs only `network`'s memories to compute it."""
         ours = [(layer.spec, layer.mapping) for layer in self.layers]
-        return ours == [(layer.spec, layer.mapping) for layer in network.layers]
+        theirs = [(layer.spec, layer.mapping) for layer in network.layers]
+        return (ours, self.regression) == (theirs, network.regression)
 
     @classmethod
     def from_dict(cls, fields: dict[str, Any]) -> "CoreDesign":

@@ -1,29 +1,32 @@
 """The core's output: the last layer's vectors to AXI4-Stream frames."""
 
-from amaranth import Module, Signal
-from amaranth.lib import data, stream, wiring
+from amaranth import Module, Mux, Signal
+from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from ..golden import LayerSpec
-from .base import Block, count, index_bits
-from .design import OUTPUT_BITS
+from .base import Block
+from .design import CoreDesign
 from .scheduler import TICKET, VERDICT
 from .streams import Skid, beat, moves
-
-WORD = data.StructLayout({"data": OUTPUT_BITS, "last": 1, "error": 1})
+from .summary.totals import WORD
+from .summary.unit import SummaryUnit, scale_ports
 
 
 class Egress(Block):
-    """One word for each live output of each pass. A frame ends with its last sample."""
+    """Sends the live outputs of each pass as they are, or through the summary unit.
 
-    def __init__(self, spec: LayerSpec) -> None:
-        self.spec = spec
+    A frame of raw samples ends with its last, and waits for the summaries before it.
+    """
+
+    def __init__(self, design: CoreDesign) -> None:
+        self.fmt = design.summary
         super().__init__(
             {
-                "i": In(stream.Signature(beat(spec.y, 1))),
+                "i": In(stream.Signature(beat(design.layers[-1].spec.y, 1))),
                 "tickets": In(stream.Signature(TICKET)),
                 "verdict": Out(VERDICT),
-                "live": In(range(spec.outputs + 1)),
+                "live": In(range(self.fmt.outputs + 1)),
+                **scale_ports(self.fmt),
                 "o": Out(stream.Signature(WORD)),
             }
         )
@@ -31,17 +34,44 @@ class Egress(Block):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         m.submodules.skid = skid = Skid(WORD)
+        m.submodules.summary = unit = SummaryUnit(self.fmt)
         wiring.connect(m, skid.o, wiring.flipped(self.o))
-        position, ticket = Signal(index_bits(self.spec.outputs)), self.tickets.payload
-        with m.If(moves(self.i)):
-            count(m, position, self.i.payload.last)
+        position, spare = Signal.like(self.live, name="position", init=1), Signal()
+        ticket, value, last_live = self.tickets.payload, self.i.payload.values[0], Signal()
+        with m.If(moves(self.i) & self.i.payload.last):
+            m.d.sync += [position.eq(1), spare.eq(0)]
+        with m.Elif(moves(self.i)):
+            m.d.sync += [position.eq(position + 1), spare.eq(spare | last_live)]
+
+        offered, raw = self.i.valid & self.tickets.valid & ~spare, unit.idle & ~ticket.summary
+        word = Signal(WORD)
         m.d.comb += [
-            self.i.ready.eq(self.tickets.valid & skid.i.ready),
-            self.tickets.ready.eq(moves(self.i) & self.i.payload.last),
-            skid.i.valid.eq(self.i.valid & self.tickets.valid & (position < self.live)),
-            skid.i.payload.data.eq(self.i.payload.values[0]),
-            skid.i.payload.last.eq(ticket.last & (position + 1 == self.live)),
-            skid.i.payload.error.eq(ticket.error),
+            getattr(unit, k).eq(getattr(self, k)) for k in ("live", *scale_ports(self.fmt))
         ]
-        m.d.sync += self.verdict.seen.eq(moves(self.tickets))
+        m.d.comb += [
+            last_live.eq(position == self.live),
+            self.i.ready.eq(
+                self.tickets.valid & (raw & skid.i.ready | ticket.summary & unit.i.ready)
+            ),
+            self.tickets.ready.eq(moves(self.i) & self.i.payload.last),
+            unit.i.valid.eq(offered & ticket.summary),
+            unit.i.payload.value.eq(value),
+            unit.i.payload.last.eq(last_live),
+            unit.ticket.eq(ticket),
+            unit.o.ready.eq(skid.i.ready),
+            word.data.eq(value),
+            word.last.eq(ticket.last & last_live),
+            word.error.eq(ticket.error),
+            skid.i.valid.eq(offered & raw | unit.o.valid),
+            skid.i.payload.eq(Mux(unit.idle, word, unit.o.payload)),
+        ]
+        passed = Signal()
+        m.d.sync += [
+            passed.eq(moves(self.tickets) & ~ticket.summary),
+            unit.skip.eq(moves(self.tickets) & ~ticket.summary & ticket.last),
+        ]
+        m.d.comb += [
+            self.verdict.eq(unit.verdict),
+            self.verdict.seen.eq(unit.verdict.seen | passed),
+        ]
         return m

@@ -1,26 +1,31 @@
 """The core's input: AXI4-Stream frames to vectors, and to what the scheduler needs of them."""
 
 from amaranth import Module, Mux, Signal
-from amaranth.lib import stream
+from amaranth.lib import data, stream
 from amaranth.lib.wiring import In, Out
 
 from ..golden.mixer import NUMBER_BITS, SAMPLE_BITS, SEED_BITS
+from ..golden.rule import RULE_BITS
 from .base import Block, count, datapath, index_bits
 from .design import CoreDesign
 from .requantizer import saturate
 from .scheduler import FRAME
 from .streams import beat
 
+SETTINGS = {"seed": SEED_BITS, "samples": SAMPLE_BITS, "summary": 1, **RULE_BITS}
+"""The widths of the ports that say what to do with an input."""
+
 
 class Ingress(Block):
     """Gives exactly one whole vector on `o`, and then one item on `frames`, for every frame.
 
     A short frame is filled with zeros and a long one is cut. Either has `error` set.
-    `seed`, `samples` and `tuser`, the input's number, are read with a frame's first beat.
+    The `SETTINGS` and `tuser`, the input's number, are read with a frame's first beat.
     """
 
     def __init__(self, design: CoreDesign) -> None:
         self.layer, self.value_bytes = design.layers[0], design.value_bytes
+        self.regression = design.regression
         lanes = self.layer.width * self.value_bytes
         super().__init__(
             {
@@ -30,8 +35,7 @@ class Ingress(Block):
                 "tlast": In(1),
                 "tvalid": In(1),
                 "tready": Out(1),
-                "seed": In(SEED_BITS),
-                "samples": In(SAMPLE_BITS),
+                **{name: In(bits) for name, bits in SETTINGS.items()},
                 "o": Out(stream.Signature(beat(self.layer.spec.x, self.layer.width))),
                 "frames": Out(stream.Signature(FRAME)),
             }
@@ -68,12 +72,7 @@ class Ingress(Block):
                         present = (self.tkeep & expected_keep).word_select(lane, size).all()
                         m.d.sync += target.eq(Mux(present, value, 0))
                     with m.If(position == 0):
-                        m.d.sync += [
-                            frame.seed.eq(self.seed),
-                            frame.number.eq(self.tuser),
-                            frame.earliest.eq(-1),
-                            frame.final.eq(Mux(self.samples.any(), self.samples - 1, 0)),
-                        ]
+                        self._read_settings(m, frame)
                     with m.If(final & self.tlast):
                         m.next = "hand_over"
                     with m.Elif(final):
@@ -99,3 +98,13 @@ class Ingress(Block):
                 with m.If(self.frames.ready):
                     m.next = "receive"
         return m
+
+    def _read_settings(self, m: Module, frame: data.View) -> None:
+        m.d.sync += [frame[name].eq(getattr(self, name)) for name in SETTINGS]
+        m.d.sync += [frame.number.eq(self.tuser), frame.summary.eq(0), frame.least.eq(0)]
+        m.d.sync += frame.samples[0].eq(self.samples[0] | (self.samples == 0))
+        # The gate turns an unconnected port's Z into an X, which takes no branch.
+        with m.If(self.tvalid & self.summary):
+            m.d.sync += frame.summary.eq(1)
+            if not self.regression:
+                m.d.sync += frame.least.eq(self.least)

@@ -5,27 +5,30 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from ..golden.mixer import NUMBER_BITS, SAMPLE_BITS, SEED_BITS
+from ..golden.rule import RULE_BITS
 from .base import Block, index_bits, register
 from .memory import ram
 from .replay import ORDER, SLOTS
 from .streams import KEY, Fifo, moves
 
+_PASSED_ON = {"error": 1, "summary": 1, **{k: RULE_BITS[k] for k in ("margin", "threshold")}}
+
 FRAME = data.StructLayout(
     {
         "seed": SEED_BITS,
         "number": NUMBER_BITS,
-        "earliest": SAMPLE_BITS,
-        "final": SAMPLE_BITS,
-        "error": 1,
+        "samples": SAMPLE_BITS,
+        "least": SAMPLE_BITS,
+        **_PASSED_ON,
     }
 )
-"""One input. It may stop after sample `earliest`, and must after `final`."""
+"""One input. It may stop after `least` samples unless that is 0, and must after `samples`."""
 
 TICKET = data.StructLayout(
-    {"slot": index_bits(SLOTS), "adaptive": 1, "asks": 1, "may_stop": 1, "last": 1, "error": 1}
+    {"slot": index_bits(SLOTS), "adaptive": 1, "asks": 1, "may_stop": 1, "last": 1} | _PASSED_ON
 )
 """One pass, for the block at the pipeline's end. `slot` counts the frames. A frame is `adaptive`
-if `earliest` is below `final`, and then sample `earliest` `asks` whether more are wanted."""
+if it may stop early, and then the last of its least passes `asks` whether more are wanted."""
 
 VERDICT = data.StructLayout({"seen": 1, "more": 1, "done": 1})
 """Pulses from the pipeline's end. `seen` comes once for each ticket. `more` answers `asks`, and
@@ -44,7 +47,7 @@ class Scheduler(Block):
     of a frame that is not adaptive are always kept.
 
     `window` bounds the passes under way while a frame is adaptive, and so those discarded.
-    `tickets` bounds them always.
+    `tickets` bounds them always. `busy` is high while there are any.
     """
 
     def __init__(self, *, window: int, tickets: int) -> None:
@@ -57,6 +60,7 @@ class Scheduler(Block):
                 "keys": Out(stream.Signature(KEY)),
                 "tickets": Out(stream.Signature(TICKET)),
                 "verdict": In(VERDICT),
+                "busy": Out(1),
             }
         )
 
@@ -91,14 +95,17 @@ class Scheduler(Block):
         with m.If(self.verdict.more):
             m.d.sync += wanted.eq(1)
 
-        adaptive = register(m, frame.earliest < frame.final, "adaptive")
-        asks = register(m, sample == frame.earliest, "at_earliest") & adaptive
-        last = register(m, sample == frame.final, "at_final")
+        taken = (sample + 1)[:SAMPLE_BITS]
+        adaptive = register(m, frame.least.any() & (frame.least < frame.samples), "adaptive")
+        asks = register(m, taken == frame.least, "at_least") & adaptive
+        last = register(m, taken == frame.samples, "at_most")
         has_window = register(m, under_way < self.window, "has_window")
         ticket, order, key = tickets.i.payload, self.orders.payload, self.keys.payload
         m.d.comb += [
             Cat(key.seed, key.number, key.sample).eq(Cat(frame.seed, frame.number, sample)),
-            Cat(ticket.slot, ticket.error).eq(Cat(current, frame.error)),
+            *(ticket[name].eq(frame[name]) for name in _PASSED_ON),
+            ticket.slot.eq(current),
+            self.busy.eq(under_way.any()),
             Cat(ticket.adaptive, ticket.asks, ticket.last).eq(Cat(adaptive, asks, last)),
             ticket.may_stop.eq(asks | extending),
         ]
@@ -127,7 +134,7 @@ class Scheduler(Block):
                 m.next = "fetched"
             with m.State("fetched"):
                 with m.If(resuming):
-                    m.d.sync += [sample.eq(frame.earliest + 1), resuming.eq(0)]
+                    m.d.sync += [sample.eq(frame.least), resuming.eq(0)]
                 with m.Else():
                     m.next = "issue"
             with m.State("issue"):
@@ -138,7 +145,7 @@ class Scheduler(Block):
                     m.d.sync += [order.eq(Cat(current, 1, last & ~adaptive)), sending.eq(-1)]
                     m.next = "send"
             with m.State("send"), m.If(~sending.any()):
-                m.d.sync += [sample.eq(sample + 1), oldest.eq(oldest + order.retire)]
+                m.d.sync += [sample.eq(taken), oldest.eq(oldest + order.retire)]
                 with m.If(asks | last):
                     m.d.sync += [current.eq(current + 1), sample.eq(0), extending.eq(0)]
                 m.next = "choose"

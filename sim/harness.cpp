@@ -1,6 +1,7 @@
 // Streams frames through a core as fast as it takes them, and counts cycles.
 //
-// Arguments: seed, samples, first input's number, frames, bytes a frame, most idle cycles.
+// Arguments: seed, samples, first input's number, frames, bytes a frame, most idle cycles, and
+// the ports summary, least, margin and threshold.
 // Standard input: the frames' bytes.
 // Standard output: 64-bit words. For each frame, its outputs and then the cycle of its last
 // beat, counted so that the first input beat is cycle 1.
@@ -21,7 +22,7 @@ static int fail(const char* reason) {
 static void put(int64_t word) { std::fwrite(&word, sizeof word, 1, stdout); }
 
 int main(int argc, char** argv) {
-    if (argc != 7) return fail("six arguments are needed");
+    if (argc != 11) return fail("ten arguments are needed");
     auto argument = [&](int i) { return std::strtoull(argv[i], nullptr, 10); };
     const uint64_t first = argument(3), frames = argument(4), patience = argument(6);
     std::vector<uint8_t> frame(argument(5));
@@ -32,6 +33,10 @@ int main(int argc, char** argv) {
     Vcore core(&context);
     core.seed = argument(1);
     core.samples = argument(2);
+    core.summary = argument(7);
+    core.least = argument(8);
+    core.margin = argument(9);
+    core.threshold = argument(10);
     core.m_axis_tready = 1;
     core.s_axis_tvalid = 0;
     core.aresetn = 0;

@@ -74,7 +74,10 @@ class RtlBackend(Backend):
             stream.write(frames.tobytes())
             stream.seek(0)
             with subprocess.Popen(
-                [program, *map(str, (seed, samples, first, *frames.shape, patience(design)))],
+                [
+                    program,
+                    *map(str, (seed, samples, first, *frames.shape, patience(design), 0, 0, 0, 0)),
+                ],
                 cwd=self.project.folder / "mem",
                 stdin=stream,
                 stdout=subprocess.PIPE,

@@ -163,7 +163,7 @@ class Control(Block):
         # Each input waits in the scheduler, or has a ticket, or is at one of the two ends.
         under_way = Signal(range(2 * (SLOTS + self.design.tickets)))
         m.d.sync += under_way.eq(under_way + begun - answered)
-        m.d.comb += self.busy.eq(begun | under_way.any())
+        m.d.comb += self.busy.eq(begun | under_way.any() | core.busy)
 
         clear = register(m, self._commanded("CLEAR"), "clear", reset=True)
         counters = {}

@@ -1,5 +1,6 @@
 """A whole core against `golden.Network`, through its AXI4-Stream ports alone."""
 
+from dataclasses import asdict
 from typing import Any
 
 import cocotb
@@ -7,7 +8,9 @@ import numpy as np
 from cocotb.triggers import ClockCycles, RisingEdge
 
 from ...golden import IntFormat
+from ...golden.aliases import Ints
 from ...golden.mixer import SAMPLE_BITS
+from ...golden.rule import Rule
 from ..stimuli import corner_inputs
 from .common import (
     Mismatch,
@@ -17,10 +20,26 @@ from .common import (
 )
 from .streams import Streams
 
+# The most samples, the least, and the count whose lead is the margin. With none, the frame is raw.
+_FRAMES = (17, 0, 1), (6, 1, 3), (4, 2, 2), (3, 2, 3), (1, 0, 0), (2, 2, 1), (9, 1, 2), (2, 0, 1)
+_STALLED_FRAMES = (1, 0, 1), (4, 1, 1), (2, 1, 1), (3, 1, 3), (2, 0, 0), (3, 2, 2)
+
 
 class Bench(Streams):
-    def configure(self, *, seed: int, samples: int) -> None:
+    def configure(self, *, seed: int, samples: int, rule: Rule | None = None) -> None:
+        """Without a `rule`, its ports get values that must have no effect."""
         self.dut.seed.value, self.dut.samples.value = self.seed, self.samples = seed, samples
+        self.rule, self.dut.summary.value = rule, int(rule is not None)
+        for name, value in asdict(rule or Rule(1, 0, 0xFFFF)).items():
+            getattr(self.dut, name).value = value
+
+    async def offer(self, samples: int, rule: Rule | None, x: Ints, length: int = 0) -> None:
+        """One frame, whose settings are gone after its first beat."""
+        self.configure(seed=self.seed, samples=samples, rule=rule)
+        self.send(x, length=length)
+        await self.within(samples + 70, self.beat("s_axis"), "it took no input")
+        self.configure(seed=self.seed, samples=3, rule=None if rule else Rule())
+        await self.within(samples + 70, self.source.wait(), "it took only part of an input")
 
 
 async def _started(dut: Any) -> Bench:
@@ -77,6 +96,22 @@ async def settings_are_read_with_the_first_beat(dut: Any) -> None:
 
 
 @cocotb.test()
+@cocotb.parametrize(back_pressure=[0, 0.8])
+async def summaries_among_raw_samples(dut: Any, back_pressure: float) -> None:
+    """Inputs that stop at once, late or never follow each other, so that passes are discarded."""
+    bench = await _started(dut)
+    bench.source.set_pause_generator(pauses(3, back_pressure / 4))
+    bench.sink.set_pause_generator(pauses(4, back_pressure))
+    frames = _STALLED_FRAMES if back_pressure else _FRAMES
+    for index, (samples, least, at) in enumerate(frames):
+        x = bench.typical(1)
+        edge = {"samples": samples, "least": least, "at": at, "beyond": index % 2}
+        rule = bench.edge_rule(x, **edge) if at else None
+        await bench.offer(samples, rule, x, length=bench.spec.takes + (index == 2))
+    await bench.finish()
+
+
+@cocotb.test()
 async def every_bit_of_the_sample_count_counts(dut: Any) -> None:
     """With 2**k + 1 samples, a lost bit k would end the frame after one."""
     bench = await _started(dut)
@@ -108,7 +143,9 @@ async def reset_in_mid_frame(dut: Any) -> None:
     """While a frame comes in, while it is computed, and while its answer leaves."""
     bench = await _started(dut)
     beats = bench.design.layers[0].input_beats
-    for cycles in (beats // 2 + 1, beats + 45, None):
+    early = Rule(least=1, margin=31)
+    for cycles, rule in (beats // 2 + 1, None), (beats + 45, None), (None, None), (None, early):
+        bench.configure(seed=0, samples=2, rule=rule)
         bench.send(bench.typical(3))
         if cycles is None:
             await bench.within(2, RisingEdge(dut.m_axis_tvalid), "no answer")

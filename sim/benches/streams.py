@@ -9,8 +9,12 @@ from cocotbext.axi import AxiStreamBus, AxiStreamFrame, AxiStreamSink, AxiStream
 
 from ...golden import IntFormat
 from ...golden.aliases import Ints
+from ...golden.rule import Rule
+from ...golden.summary_formats import ABSTAIN_BIT
 from ...rtl_gen.design import OUTPUT_BITS
+from ...rtl_gen.summary.costs import finishing_cycles
 from ..frames import frame_bytes
+from ..rules import edge_rule
 from ..stimuli import sparse_inputs
 from .common import (
     PERIOD_NS,
@@ -29,13 +33,15 @@ class Streams:
 
     seed: int
     samples: int
+    rule: Rule | None = None
+    """None asks for raw samples."""
 
     def __init__(self, dut: Any) -> None:
         self.dut = dut
         self.network, self.design, self.density, self.inputs = load_job()
         self.spec = self.network.layers[0].spec
         self.pass_cycles = sum(k.slowest + k.drain_latency for k in self.design.layers)
-        self.owed: list[tuple[int, Ints, bool]] = []
+        self.owed: list[tuple[int, int, Ints, bool]] = []
         self.number = 0
         start_clock(dut.aclk)
         dut.aresetn.value = 0
@@ -74,6 +80,12 @@ class Streams:
     def typical(self, count: int) -> Ints:
         return sparse_inputs(self.spec, count, self.density, seed=self.number)
 
+    def edge_rule(self, x: Ints, *, samples: int, **edge: int) -> Rule:
+        """`rules.edge_rule`, for `x` as the next input."""
+        return edge_rule(
+            self.network, x, samples=samples, seed=self.seed, first=self.number, **edge
+        )
+
     def send(self, rows: Ints, *, length: int | None = None) -> None:
         """Queue a frame for each row, cut or repeated to `length` values."""
         size = self.spec.takes
@@ -85,30 +97,35 @@ class Streams:
             self.source.send_nowait(AxiStreamFrame(data, tuser=numbers))
             taken = self.spec.x.saturate(np.pad(sent, (0, size))[:size])
             samples = max(self.samples, 1)
-            expected = self.network.run(
-                taken[None], samples=samples, seed=self.seed, first=self.number
-            )
-            self.owed.append((self.number, expected[0], len(sent) != size))
+            noise, wrong_length = {"seed": self.seed, "first": self.number}, len(sent) != size
+            if self.rule:
+                (expected,) = self.network.summarize(
+                    taken[None], self.rule, samples=samples, **noise
+                )
+                expected[-1] |= wrong_length << ABSTAIN_BIT
+            else:
+                (expected,) = self.network.run(taken[None], samples=samples, **noise)
+            self.owed.append((self.number, samples, expected, wrong_length))
             self.number += 1
 
     async def within(self, passes: int, awaitable: Any, what: str) -> Any:
+        cycles = (passes + 2) * self.pass_cycles + finishing_cycles(self.design.summary)
         try:
-            return await with_timeout(
-                awaitable, 20 * (passes + 2) * self.pass_cycles * PERIOD_NS, "ns"
-            )
+            return await with_timeout(awaitable, 20 * cycles * PERIOD_NS, "ns")
         except SimTimeoutError:
             raise Mismatch(f"the core hung: {what}") from None
 
     async def finish(self) -> None:
         """Check every answer owed, and that nothing follows them."""
-        for number, expected, wrong_length in self.owed:
+        for number, samples, expected, wrong_length in self.owed:
             frame = await self.within(
-                len(expected), self.sink.recv(False), f"no answer to input {number}"
+                samples, self.sink.recv(False), f"no answer to input {number}"
             )
+            axes = ["sample", "output"] if expected.ndim > 1 else ["summary word"]
             got = [v for word in frame.tdata for v in unpack(word, IntFormat(OUTPUT_BITS, True), 1)]
-            compare(got, expected, ["sample", "output"], f"input {number}, ")
+            compare(got, expected, axes, f"input {number}, ")
             flags = np.full(expected.shape, int(wrong_length))
-            compare(frame.tuser, flags, ["sample", "output"], f"error flag of input {number}, ")
+            compare(frame.tuser, flags, axes, f"error flag of input {number}, ")
         self.owed.clear()
         await ClockCycles(self.dut.aclk, min(self.pass_cycles, 300))
         if not self.sink.empty() or self.sink.active or read(self.dut.m_axis_tvalid):

@@ -1,0 +1,1 @@
+"""The unit that turns an input's samples into a decision, and says when there are enough."""

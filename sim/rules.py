@@ -1,0 +1,35 @@
+"""Rules that put a summary's comparisons on their edges, whatever the model."""
+
+from dataclasses import replace
+
+from ..golden import Network
+from ..golden.aliases import Ints
+from ..golden.rule import Rule, lead
+from ..golden.summary_formats import MARGIN_BITS, ClassFormat, ClassWords, variance_threshold
+
+
+def edge_rule(
+    network: Network,
+    x: Ints,
+    *,
+    least: int,
+    at: int,
+    beyond: int,
+    samples: int,
+    seed: int,
+    first: int,
+) -> Rule:
+    """For the one input in `x`: its lead after `at` samples is just the margin, and its own
+    confidence or variance just the threshold. `beyond` puts both so many steps further."""
+    fmt, rule = network.summary, Rule(least)
+    if isinstance(fmt, ClassFormat):
+        terms = fmt.terms(
+            network.run(x, samples=at, seed=seed, first=first), network.layers[-1].output_scale
+        )
+        margin = int(lead(fmt.votes(terms.sum(axis=1)))[0]) + beyond
+        rule = Rule(least, min(margin, (1 << MARGIN_BITS) - 1))
+    words = network.summarize(x, rule, samples=samples, seed=seed, first=first)
+    if isinstance(fmt, ClassFormat):
+        confidence = int(ClassWords(*words[0, network.live :]).confidence)
+        return replace(rule, threshold=min(confidence + beyond, 0xFFFF))
+    return replace(rule, threshold=variance_threshold(int(fmt.moments(words)[1].max())) + beyond)
