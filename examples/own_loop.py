@@ -37,9 +37,7 @@ def main(folder):
         loss.backward()
         optimizer.step()
 
-    model = training.quantize(
-        nn.Sequential(net.hidden, nn.ReLU(), net.out), data, preprocessing=scaling
-    )
+    model = training.quantize(net, data, preprocessing=scaling)
     golden.save_model(model, folder)
     rtl_gen.generate(folder, boards.find_part())
     quality = model.quality["validation"]

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from ..golden import Pool
 from ..golden.aliases import Progress
 from .adam import Adam, one_cycle
-from .architecture import ConvLayer, kernels_of, leading_max, torch_sizes
+from .architecture import ConvLayer, Kernels, leading_max, torch_sizes
 from .conv_layers import BayesConv1d, BayesConv2d
 from .layers import BayesLayer, BayesLinear
 from .likelihoods import Likelihood
@@ -34,18 +34,16 @@ _POOLS: dict[str, _ByDims] = {
 
 
 def build(
-    shape: Sequence[int],
-    convolutions: Sequence[ConvLayer],
+    convolutions: Sequence[tuple[ConvLayer, Kernels]],
+    dims: int,
     dense: Sequence[int],
     deterministic: Collection[int],
     prior: Prior | None,
     initial_sigma: float,
 ) -> nn.Sequential:
-    """For rows of `shape`, channels first. `dense` are the outputs of the dense layers."""
+    """Convolutions along so many axes, and then layers between the `dense` sizes."""
     modules: list[nn.Module] = []
-    dims, width = len(shape) - 1, torch.Size(shape).numel()
-    found = kernels_of(convolutions, shape[0], shape[1:]) if convolutions else []
-    for index, (layer, kernels) in enumerate(zip(convolutions, found, strict=True)):
+    for index, (layer, kernels) in enumerate(convolutions):
         pools = kernels.conv.pools
         arguments = kernels.channels, kernels.outputs, *torch_sizes(kernels.conv.window, dims)
         if index in deterministic:
@@ -59,9 +57,8 @@ def build(
             norm.weight.requires_grad_(False)  # so it stays positive
             modules.append(norm)
         modules += [nn.ReLU(), *(_pool(pool, dims) for pool in pools[early:])]
-        width = kernels.gives
     modules.append(nn.Flatten())
-    for index, sizes in enumerate(pairwise([width, *dense]), len(found)):
+    for index, sizes in enumerate(pairwise(dense), len(convolutions)):
         if index in deterministic:
             modules += [nn.Linear(*sizes), nn.ReLU()]
         else:

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from ..golden import InputError
 from ..golden.aliases import Floats, Progress, no_progress
 from .adam import Adam, one_cycle
-from .architecture import ConvLayer
+from .architecture import ConvLayer, kernels_of
 from .conv_trainer import build, train_module
 from .elbo import ElboGradients
 from .layers import BayesLinear, stack
@@ -60,17 +60,27 @@ def fit(
         raise InputError(f"x and y must have the same rows, not shapes {x.shape} and {y.shape}")
     require_layers(len(convolutions) + len(hidden) + 1, deterministic)
     likelihood, labels = likelihood_of(y, noise_std)
+    if convolutions and x.ndim not in (3, 4):
+        raise InputError(
+            "convolutions need rows of shape (channels, length) or (channels, height, width), "
+            f"not {x.shape[1:]}"
+        )
+    kernels = kernels_of(convolutions, x.shape[1], x.shape[2:]) if convolutions else []
+    inputs = kernels[-1].gives if kernels else x[0].size
+    widest = max((inputs, *hidden, *(each.shape[0] for each in kernels)))
     if convolutions or deterministic:
-        settings = _for_modules(settings, len(x))
+        settings = _for_modules(settings, len(x), widest)
     defaults = _for_regression if y.ndim > 1 else _for_classes
-    settings, haste = defaults(settings, len(x), max((x[0].size, *hidden)))
+    settings, haste = defaults(settings, len(x), widest)
     generator = torch.Generator().manual_seed(seed)
     examples = torch.as_tensor(x, dtype=torch.float32)
     take = (_map_taker if convolutions else _row_taker)(examples, settings, generator)
-    prior, sizes = _prior(settings.prior_sigma), (*hidden, likelihood.outputs)
+    prior, sizes = _prior(settings.prior_sigma), (inputs, *hidden, likelihood.outputs)
 
     assert settings.batch_size and settings.epochs
     size = min(settings.batch_size, len(x))
+    if size == 1 and any(layer.batch_norm for layer in convolutions):
+        raise InputError("batch norm needs batches of two rows or more")
     steps = ceil(settings.epochs * len(x) / size)
     data = ((take(k), labels[k]) for k in islice(batches(len(x), size, generator), steps))
     kl_scale = (settings.kl_weight or _KL_WEIGHT) / len(x)
@@ -78,8 +88,8 @@ def fit(
     if convolutions or deterministic:
         with torch.random.fork_rng(devices=[]):  # modules draw from torch's own generator
             torch.default_generator.manual_seed(seed)
-            sigma = settings.initial_sigma
-            network = build(x.shape[1:], convolutions, sizes, deterministic, prior, sigma)
+            front = list(zip(convolutions, kernels, strict=True))
+            network = build(front, x.ndim - 2, sizes, deterministic, prior, settings.initial_sigma)
             train_module(network, data, likelihood, settings, steps, kl_scale, haste, progress)
             with torch.no_grad():
                 loss = likelihood.loss(network(examples[checked]), labels[checked])
@@ -88,7 +98,7 @@ def fit(
 
     layers = [
         BayesLinear(i, o, prior=prior, initial_sigma=settings.initial_sigma, generator=generator)
-        for i, o in pairwise([x[0].size, *sizes])
+        for i, o in pairwise(sizes)
     ]
     gradients = ElboGradients(
         layers,
@@ -126,23 +136,18 @@ def _row_taker(x: Tensor, settings: Training, generator: torch.Generator) -> Tak
 
 def _map_taker(x: Tensor, settings: Training, generator: torch.Generator) -> Taker:
     """Its batches have their channels last in memory."""
-    if x.ndim not in (3, 4):
-        raise InputError(
-            "convolutions need rows of shape (channels, length) or (channels, height, width), "
-            f"not {tuple(x.shape[1:])}"
-        )
     maps = x.movedim(1, -1)
     images = maps if x.ndim == 4 else maps[:, None]
     jitter = Jitter(images, settings.jitter, generator, flip=settings.flip)
     return lambda batch: jitter(batch).view(-1, *maps.shape[1:]).movedim(-1, 1)
 
 
-def _for_modules(settings: Training, rows: int) -> Training:
-    """Plain Adam needs shorter steps, and a shared draw's noise would stall the first ones."""
+def _for_modules(settings: Training, rows: int, widest: int) -> Training:
+    """Steps are short where many inputs add up. Sigmas start small, as rows share their noise."""
     if settings.optimizer != "steady":
         raise InputError(f"the optimizer {settings.optimizer} takes only Bayesian dense layers")
-    size = int(np.clip(rows // 64, 64, 128))
-    return settings.with_defaults(batch_size=size, learning_rate=0.003, initial_sigma=0.05)
+    size, rate = int(np.clip(rows // 64, 64, 128)), float(np.clip(2 / widest, 0.003, 0.015))
+    return settings.with_defaults(batch_size=size, learning_rate=rate, initial_sigma=0.05)
 
 
 def _for_classes(settings: Training, rows: int, widest: int) -> tuple[Training, float]:

@@ -135,6 +135,7 @@ PLAIN = {
     "two pools": lambda: (conv(), nn.ReLU(), nn.AvgPool2d(2, 1, 1), nn.AdaptiveMaxPool2d(1)),
     "a global pool": lambda: (norm(3), conv(padding=1), nn.ReLU(), nn.AdaptiveAvgPool2d(1)),
     "a mean": lambda: (conv(), nn.ReLU(), lambda x: x.mean((2, -1))),
+    "a flat mean": lambda: (conv(), nn.ReLU(), lambda x: x.flatten(2).mean(2)),
     "channels last again": lambda: (conv(), nn.ReLU(), lambda x: x.permute(0, 2, 3, 1)),
 }
 

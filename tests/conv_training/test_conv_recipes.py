@@ -164,6 +164,7 @@ def test_the_channels_axis_is_guessed_only_where_it_is_plain(shape, axis):
         ("convolutions: [{channels: 60000}]", "the number of values in a map"),
         ("convolutions: [{channels: 900}, {channels: 900}]", "fewer channels, more pooling"),
         ("convolutions: [{channels: 4}]\ndeterministic: [3]", "a deterministic layer's number"),
+        ("convolutions: [{channels: 4, batch_norm: true}]\ntraining: {batch_size: 1}", "two rows"),
         ("hidden: []\ndeterministic: [0]", "at least one must be Bayesian"),
         ("deterministic: [1]\nhead: {method: ge3}", "a head is a Bayesian last layer"),
     ],
@@ -181,3 +182,9 @@ def test_fit_refuses_flat_rows_and_divergence(bars):
     wild = Training(epochs=5, learning_rate=1e9)
     with pytest.raises(InputError, match="diverged"):
         training.fit(x, y, hidden=(), convolutions=front, settings=wild)
+
+
+def test_an_estimator_takes_convolutions(bars):
+    settings = recipe().model_dump(include={"training", "quantization"}, exclude_unset=True)
+    classifier = training.BayesClassifier([], convolutions=FRONT, channel_axis="first", **settings)
+    assert classifier.fit(*bars(200)).score(*bars(40, seed=1)) > 0.9

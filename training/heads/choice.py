@@ -29,9 +29,8 @@ def wants_head(recipe: Recipe, dataset: Dataset) -> bool:
     counts = np.bincount(dataset.train.y)
     if not recipe.data.validation:
         counts += np.bincount(dataset.validation.y, minlength=len(counts))
-    fault = fault_of(
-        dataset.classes, counts, (convolutions_of(recipe, dataset)[1], *recipe.hidden)[-1]
-    )
+    _, features = convolutions_of(recipe, dataset)
+    fault = fault_of(dataset.classes, counts, (features, *recipe.hidden)[-1])
     if recipe.layers - 1 in recipe.deterministic:
         fault = "a head is a Bayesian last layer: take it out of `deterministic`"
     if not (method or dataset.encoder):

@@ -6,7 +6,7 @@ from math import prod
 
 import numpy as np
 
-from ...golden import FloatLayer, InputError
+from ...golden import Convolution, FloatLayer, InputError, Pool
 from ...golden.aliases import Floats, Ints
 from ...golden.geometry import MAX_POOLS
 from .steps import Activation, Affine, Dense, Pooling, Reorder, Step, unsupported
@@ -58,7 +58,8 @@ def stages_of(steps: Sequence[Step], scaling: Affine) -> tuple[list[Stage], Acti
                 raise unsupported(f"{step.name}, which follows no dense layer or convolution,")
             continue
         if isinstance(step, Pooling):
-            layer = _with_pool(stages[-1].layer if stages else None, step, activated=bool(before))
+            step = _on_map(stages[-1].layer.conv if stages else None, step)
+            layer = _with_pool(stages[-1].layer, step, activated=bool(before))
             stages[-1] = replace(stages[-1], layer=layer)
             before = before and _through_pool(before, step, layer)
             continue
@@ -136,9 +137,18 @@ def _taking(step: Dense | Affine, places: Ints) -> Dense | Affine:
     return replace(step, mu=step.mu[places], sigma=step.sigma[places])
 
 
-def _with_pool(layer: Dense | None, step: Pooling, *, activated: bool) -> Dense:
-    if not (layer and layer.conv and layer.conv.pooled == step.size):
+def _on_map(conv: Convolution | None, step: Pooling) -> Pooling:
+    """A global pool may see the map in another shape, as in `x.flatten(2).mean(2)`."""
+    if conv and conv.pooled == step.size:
+        return step
+    whole = (step.pool.kernel, step.pool.padding) == (step.size, (0, 0))
+    if not (conv and whole and prod(conv.pooled) == prod(step.size)):
         raise unsupported(f"{step.name}, which does not pool a convolution's map,")
+    return Pooling(step.name, conv.pooled, Pool(conv.pooled, kind=step.pool.kind))
+
+
+def _with_pool(layer: Dense, step: Pooling, *, activated: bool) -> Dense:
+    assert layer.conv
     if step.pool.area == 1 and step.pool.over(step.size) == step.size:
         return layer
     if step.pool.kind == "average" and not activated:
