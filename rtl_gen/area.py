@@ -7,12 +7,12 @@ from .design import CoreDesign
 from .memory import ram_in_block, rom_in_block
 from .resources import Resources
 from .stage import Stage
+from .summary.costs import summary_area, summary_rams
 from .system.protocol import buffer_bytes
 
 # Control logic, as synthesized.
-_PORTS = Resources(luts=400, flip_flops=600)  # with the scheduler
-_SUMMARY = Resources(luts=900, flip_flops=1500, dsps=0)
-_LINK = Resources(luts=1100, flip_flops=1000)  # with the registers, the loader and a top level
+_PORTS = Resources(luts=330, flip_flops=470)  # with the scheduler
+_LINK = Resources(luts=1200, flip_flops=1200)  # with the registers, the loader and a top level
 _MIXER = Resources(luts=115, flip_flops=140)
 _EAGERNESS = Resources(luts=170, flip_flops=110)
 _VARYING_BIAS_BITS = 12  # the upper bits of real biases only repeat the sign
@@ -39,7 +39,7 @@ def _fixed_layer_area(layer: Stage) -> Resources:
 @lru_cache(1 << 16)
 def layer_area(layer: Stage) -> Resources:
     """Nothing in it is constant: its tables become RAM, and its shift a shifter."""
-    spec, drain = layer.spec, layer.mapping.drain
+    spec, drain = layer.spec, layer.sums_a_cycle
     shifters = Resources(1.5 * spec.sum.bits + min(spec.y.bits, spec.sum.bits)) * drain
     tables = map(loadable_area, layer.memories.values())
     return _whole(sum(tables, _without_contents(layer) + shifters))
@@ -55,7 +55,7 @@ def padded_layer_ramb36(layer: Stage) -> float:
 
 def ends_area(design: CoreDesign) -> Resources:
     """What a core has beside its layers."""
-    return _PORTS + _SUMMARY
+    return _PORTS + summary_area(design.summary)
 
 
 def system_area(design: CoreDesign) -> Resources:
@@ -67,7 +67,8 @@ def system_area(design: CoreDesign) -> Resources:
 def vivado_ramb36(design: CoreDesign) -> float:
     """Of a board's whole top level. It can be more than Yosys takes."""
     link = padded_ramb36(buffer_bytes(design.layers[0].spec), 9)
-    return sum(map(padded_layer_ramb36, design.layers), ends_area(design).ramb36 + link)
+    summary = sum(padded_ramb36(*k) for k in summary_rams(design.summary) if ram_in_block(*k))
+    return sum(map(padded_layer_ramb36, design.layers), link + summary)
 
 
 def core_area(design: CoreDesign) -> Resources:

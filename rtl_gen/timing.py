@@ -8,10 +8,10 @@ import numpy as np
 from ..golden.aliases import Floats, Ints
 from .design import CoreDesign
 from .stage import evened
+from .summary.unit import verdict_latency
 
 _QUEUED_INPUTS = 2  # the buffers between layers even out the work of about this many inputs
-_SCHEDULING = 6  # from a whole input to its first key
-_VERDICT = 20  # from a pass's last output to the scheduler's next key
+_SCHEDULING = 6  # from a whole input, or a verdict, to the next key
 
 
 def patience(design: CoreDesign) -> int:
@@ -64,7 +64,7 @@ def filling_window(design: CoreDesign, activity: Ints) -> int:
     own = activity[replaying.index]
     first = replaying.pass_cycles(own).mean() + replaying.drain_latency
     loop = _first_seeding(design) + first + sum(k.latency(activity[k.index]) for k in later)
-    loop += 2 * design.layers[-1].spec.outputs + _VERDICT
+    loop += verdict_latency(design.summary) + _SCHEDULING
     return min(ceil(loop / _next_pass(design, activity)), design.tickets)
 
 

@@ -76,9 +76,18 @@ async def _schedule(dut: Any, ends: dict[str, Any], frames: list[list[int]], ord
 
 
 async def check(
-    dut: Any, x: Ints, *, replays: int = 0, stalls: float = 0, held: str | None = None
+    dut: Any,
+    x: Ints,
+    *,
+    replays: int = 0,
+    stalls: float = 0,
+    held: str | None = None,
+    silence: int = 300,
 ) -> None:
-    """Run each row of `x` for `1 + replays` passes. `held` names an output that waits at first."""
+    """Run each row of `x` for `1 + replays` passes. `held` names an output that waits at first.
+
+    It waits until no sum has come for two passes' time, or for `silence` cycles.
+    """
     layer, design, _ = load_job()
     spec, drain = layer.spec, layer.mapping.drain
     orders = _orders(len(x), replays)
@@ -130,12 +139,14 @@ async def check(
     for _ in range(20 * (passes + 2) * patience):
         if stopped:
             quiet = 0 if read(dut.sums_valid) else quiet + 1
-            if quiet > min(2 * patience, 300):
+            if quiet > min(2 * patience, silence):
                 stopped.pause, stopped = False, None
         await RisingEdge(dut.clk)
         if read(dut.sums_valid):
             sums += unpack(read(dut.sums), design.sum, design.sums_a_cycle)
-        if sink.count() >= passes * beats_out and (not key_sink or key_sink.count() >= passes):
+        summed = len(sums) >= passes * spec.positions * spec.outputs  # a pool may drop the last
+        keyed = not key_sink or key_sink.count() >= passes
+        if summed and keyed and sink.count() >= passes * beats_out:
             break
     else:
         raise Mismatch(f"the layer stopped after {sink.count()} output beats")
