@@ -4,6 +4,7 @@ A map is flat, in the order row, column, channel. A signal is a map of one row.
 """
 
 from dataclasses import dataclass
+from functools import cached_property, reduce
 from itertools import accumulate
 from math import prod
 from typing import Any, Literal, Self
@@ -50,10 +51,15 @@ class Window:
             raise InputError(f"a window of {self.kernel} does not fit a map of {size}")
         return rows, columns
 
-    def patches(self, maps: np.ndarray, fill: float = 0) -> np.ndarray:
-        """`maps[n, row, column, channel]` as `[n, row, column, window row, column, channel]`."""
+    def padded(
+        self, maps: np.ndarray, mode: Literal["constant", "edge"] = "constant"
+    ) -> np.ndarray:
         edges = [(0, 0), *((padding, padding) for padding in self.padding), (0, 0)]
-        views = sliding_window_view(np.pad(maps, edges, constant_values=fill), self.kernel, (1, 2))
+        return np.pad(maps, edges, mode) if any(self.padding) else maps
+
+    def patches(self, maps: np.ndarray) -> np.ndarray:
+        """`maps[n, row, column, channel]` as `[n, row, column, window row, column, channel]`."""
+        views = sliding_window_view(self.padded(maps), self.kernel, (1, 2))
         return np.moveaxis(views[:, :: self.stride[0], :: self.stride[1]], 3, 5)
 
 
@@ -71,11 +77,18 @@ class Pool(Window):
     def apply(self, maps: np.ndarray) -> np.ndarray:
         """An average of integers is rounded to the nearest, halves up."""
         if self.kind == "max":
-            return np.asarray(self.patches(maps, maps.min()).max(axis=(3, 4)))
-        total = self.patches(maps).sum(axis=(3, 4))
-        return np.asarray(
-            total / self.area if maps.dtype.kind == "f" else (total + self.area // 2) // self.area
-        )
+            return self._reduce(self.padded(maps, "edge"), np.maximum)
+        if maps.dtype.kind == "f":
+            return np.asarray(self._reduce(self.padded(maps), np.add) / self.area)
+        total = self._reduce(self.padded(maps.astype(np.int64)), np.add)
+        return np.asarray((total + self.area // 2) // self.area)
+
+    def _reduce(self, maps: np.ndarray, join: np.ufunc) -> np.ndarray:
+        """Down the columns and then along the rows, a whole map at a time."""
+        for axis, kernel, stride in zip((1, 2), self.kernel, self.stride, strict=True):
+            views = np.moveaxis(sliding_window_view(maps, kernel, axis), -1, 0)
+            maps = reduce(join, views[:, :, ::stride] if axis == 1 else views[:, :, :, ::stride])
+        return maps
 
 
 def _pairs(fields: dict[str, Any]) -> dict[str, Any]:
@@ -95,7 +108,7 @@ class Convolution:
         for side in (*self.size, *self.pooled):
             require_range("a map's side", side, 1, MAX_SIDE)
 
-    @property
+    @cached_property
     def sizes(self) -> list[Pair]:
         """Of the map after the convolution, and after each pool."""
         first = self.window.over(self.size)

@@ -39,6 +39,7 @@ class TileShape(ArrayShape):
         splits = [self.row_split(row) for row in range(mapping.rows)]
         pairs, _, in_luts = map(sum, zip(*splits, strict=True))
         packed_rows = sum(split[0] > 0 for split in splits)
+        tripled = splits[-1][2]  # the last row has the most lanes in LUTs
         picked, x_sum = bits + wraps * pairs / mapping.multipliers, bits - mac.weight.bits + 1
         return (
             (mac.lut_product_area + Resources(bits, bits)) * in_luts
@@ -47,6 +48,7 @@ class TileShape(ArrayShape):
             + Resources(picked, picked) * (_muxes(self.beats) * mapping.drain)
             + Resources(bits * 1.8 * (pairs > 0), bits) * mapping.drain
             + Resources(x_sum, 2 * x_sum) * packed_rows
+            + Resources(mac.weight.bits, mac.operand.bits * mac.latency) * tripled
             + Resources(x_sum, x_sum) * _muxes(packed_rows)
         )
 

@@ -12,10 +12,9 @@ from ...golden import LayerSpec, Mapping
 from ...golden.aliases import Ints
 from ...golden.lfsr import MAX_LANES
 from ...golden.mapping import MAX_TILE
-from ..accumulators import Mac
 from ..base import index_bits
-from ..costs import LAYER_CONTROL, drain_area, noise_area, sampler_area
-from ..memory import READ_LATENCY
+from ..costs import LAYER_CONTROL, drain_area, noise_area, ram_area, sampler_area
+from ..memory import READ_LATENCY, ram_in_block
 from ..replay import Slots
 from ..requantizer import Biases, Rescaler
 from ..resources import Resources
@@ -26,6 +25,7 @@ from ..sweep import FETCH_LATENCY
 from .array import TileShape
 from .flow import Gearbox
 from .pool import PoolShape
+from .products import TripleMac
 from .store import MapStore
 from .tiling import Tiling, tiling_of
 
@@ -36,6 +36,7 @@ _TILE_TURN = 4  # from a tile's start to the next one's, beside a cycle for each
 _CONTROL = Resources(luts=120, flip_flops=150)
 _STORE_CONTROL = Resources(luts=60, flip_flops=60)
 _BLOCK_BITS = 1 << 14
+_MOST_LINE_LUTS = 60
 
 
 def _least_sizes(total: int, most: int) -> list[int]:
@@ -76,14 +77,21 @@ class ConvDesign(Stage):
         """Also the values in a word of the line buffers."""
         return _fill_width(self.spec, self.mapping)
 
-    @property
+    @cached_property
     def line_depth(self) -> int:
-        return self.tiling.depth(self.least_width)
+        """A buffer that would take many LUTs is made deep enough to go into a block RAM."""
+        depth, bits = self.tiling.depth(self.least_width), self.least_width * self.spec.x.bits
+        while ram_area(depth, bits).luts > _MOST_LINE_LUTS and not ram_in_block(depth, bits):
+            depth *= 2
+        return depth
+
+    @cached_property
+    def mac(self) -> TripleMac:
+        return TripleMac(self.spec.weight.sampled, self.spec.x, self.mapping.slots(self.spec))
 
     @cached_property
     def array(self) -> TileShape:
-        mac = Mac(self.spec.weight.sampled, self.spec.x, self.mapping.slots(self.spec))
-        return TileShape(mac, self.mapping.finishing(self.spec), self.dsps)
+        return TileShape(self.mac, self.mapping.finishing(self.spec), self.dsps)
 
     @property
     def sums_a_cycle(self) -> int:
@@ -101,7 +109,7 @@ class ConvDesign(Stage):
     @property
     def to_weights(self) -> int:
         """From a step to its weights at the array, a cycle after its activations."""
-        return max(FETCH_LATENCY + sampler_latency(self.spec.weight), X_LATENCY + 1)
+        return max(FETCH_LATENCY + sampler_latency(self.spec.weight) + 1, X_LATENCY + 1)
 
     @cached_property
     def pools(self) -> list[PoolShape]:

@@ -45,16 +45,17 @@ class ConvLayer(LayerBlock):
         join(m, self._padded(m), windows.i)
         contents = Contents(m, stage.memories, self.load, loadable=False)
         scale = contents.read(scale_layout(stage.index, spec))[0]
-        wait = stage.to_weights - sampler_latency(spec.weight) - READ_LATENCY - 1
+        wait = stage.to_weights - sampler_latency(spec.weight) - READ_LATENCY - 2
         word = contents.read(
             weight_layout(stage.index, spec, mapping, 0),
             register(m, windows.address, "address", cycles=wait),
         )
-        delay = stage.to_weights - 1
+        delay, weights = stage.to_weights - 1, self._weights(m, windows, word)
+        operands = Cat(stage.mac.encode(m, k, f"operand{lane}") for lane, k in enumerate(weights))
         m.d.comb += [
             windows.gain.eq(scale.bias_gain),
             array.x.eq(register(m, windows.x.as_value(), "x", cycles=delay - X_LATENCY)),
-            array.weights.eq(self._weights(m, windows, word).replicate(mapping.rows)),
+            array.weights.eq(operands.replicate(mapping.rows)),
             array.first.eq(register(m, windows.step & windows.fold_start, "first", cycles=delay)),
             array.last.eq(register(m, windows.fold_end, "last", cycles=delay, reset=True)),
         ]
@@ -101,11 +102,11 @@ class ConvLayer(LayerBlock):
         blocks["padder"] = Padder(spec.x, width=width, size=size, padding=padding, fill=0)
         return _chain(m, self.i, blocks)
 
-    def _weights(self, m: Module, windows: Windows, word: data.View) -> Value:
+    def _weights(self, m: Module, windows: Windows, word: data.View) -> list[Value]:
         fmt = self.stage.spec.weight
         if not fmt.bayesian:
             m.d.comb += windows.may_start.eq(1)
-            return Cat(lane.mu.shift_left(fmt.mu_shift) for lane in word)
+            return [lane.mu.shift_left(fmt.mu_shift) for lane in word]
         m.submodules.sampler = sampler = Sampler(fmt, lanes=self.stage.mapping.lanes)
         noise = self._noise(m)
         m.d.comb += [
@@ -116,7 +117,7 @@ class ConvLayer(LayerBlock):
             sampler.stored.eq(word),
             sampler.uniform.eq(noise.words),
         ]
-        return sampler.weights.as_value()
+        return list(sampler.weights)
 
     def _pool(self, m: Module, activations: stream.Interface) -> None:
         stage, spec = self.stage, self.stage.spec

@@ -138,17 +138,16 @@ class Pooler(Block):
         with m.If(beat.wraps):
             again = place.last | (phase == axis.stride - 1)
             m.d.sync += [phase.eq(Mux(again, 0, phase + 1)), opens.eq(again)]
-        layout, younger = vector(axis.fmt, len(values)), None
-        for stage in range(axis.open):
-            earlier = Signal(layout, name=f"{name}_earlier{stage}")
+        layout = vector(axis.fmt, len(values))
+        stages = [Signal(layout, name=f"{name}_earlier{stage}") for stage in range(axis.open)]
+        for stage, earlier in enumerate(stages):
             results = []
             for k, value in enumerate(values):
-                before = Mux(opens, younger[k], earlier[k]) if stage else earlier[k]
+                before = Mux(opens, stages[stage - 1][k], earlier[k]) if stage else earlier[k]
                 result = self._combine(value, before, Const(0) if stage else opens)
                 results.append(hold(m, valid, result, shape(axis.fmt), f"{name}_part{stage}_{k}"))
             delayed = _delay(m, Cat(results), valid, axis.beats - 1, f"{name}_delay{stage}")
             m.d.comb += earlier.eq(delayed)
-            younger = earlier
         whole = place.within(axis.kernel - 1, axis.length, "whole")
         closes = valid & whole & (phase == (axis.kernel - 1) % axis.stride)
         return results, register(m, closes, f"{name}_closed", reset=True)

@@ -16,7 +16,7 @@ class Windows(Block):
     """Takes padded maps on `i`, and issues a `step` a cycle. A fold's last is for the bias.
 
     A tile starts only if `may_start`, and a fold ends only if `may_end` was high in the cycle
-    before. `tile_start`, `fold_start`, `last_fold`, `last_tile` and `address`, which is of the weights,
+    before. `tile_start`, `fold_start`, `last_fold`, `last_tile` and the weights' `address`
     describe the next step. `X_LATENCY` cycles after it, `x` gives each position's activation:
     zero if there was no step, and `gain` for the bias.
 
