@@ -19,11 +19,11 @@ _COMPLETE = "installed"
 
 
 @cache
-def _version(program: str, flag: str) -> tuple[int, ...]:
+def _version(program: str, flag: str) -> str:
     asked = "puts [info patchlevel]"  # of tclsh, which has no such flag
     done = subprocess.run([program, flag], input=asked, capture_output=True, text=True, check=False)
-    found = re.search(r"(\d+)\.(\d+)", done.stdout)
-    return tuple(map(int, found.groups())) if found else ()
+    found = re.search(r"\d+\.\d+", done.stdout)
+    return found[0] if found else "0.0"
 
 
 @dataclass(frozen=True)
@@ -40,8 +40,8 @@ class Tool:
 
     def find(self) -> Path | None:
         """The program on PATH if it is new enough, or else the one that `install_tools` left."""
-        program = shutil.which(self.name)
-        if program and _version(program, self.version_flag) >= self.oldest:
+        program, flag = shutil.which(self.name), self.version_flag
+        if program and tuple(map(int, _version(program, flag).split("."))) >= self.oldest:
             return Path(program)
         return self.prefix / "bin" / self.name if (self.prefix / _COMPLETE).exists() else None
 
@@ -52,7 +52,7 @@ class Tool:
         raise InputError(f"{self.name} {oldest} or newer is needed: run `bayesrtl tools install`")
 
     def version(self) -> str:
-        return ".".join(map(str, _version(str(self.require()), self.version_flag)))
+        return _version(str(self.require()), self.version_flag)
 
     def environment(self) -> dict[str, str]:
         """The environment with this tool, and the compiler that came with it, first on PATH."""

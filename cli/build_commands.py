@@ -1,5 +1,7 @@
 """The commands that start from data."""
 
+from functools import partial
+
 import typer
 
 from . import hardware_options as h
@@ -24,26 +26,26 @@ def build(
 ) -> None:
     """Train, generate, verify, synthesize and report. Unchanged steps are not done again."""
     from ..golden import CheckError
-    from . import learning, steps
-    from .report import step
+    from . import learning, reporting, steps
     from .session import Session
 
     with Session(json, nested=True) as session:
         (chip, goal), progress = steps.wanted(hardware), session.progress
         steps.check_build(checks)
-        step.check_folder(out)
+        reporting.check_folder(out)
         recipe = learning.recipe(source, training)
         if hardware.spare_classes:
             recipe = learning.with_head(recipe)
         session.show(learning.train(recipe, out, training, chip, goal, force, progress))
         session.show(steps.generate(out, hardware, force, progress))
+        report = partial(reporting.report, out, hardware.samples, examples)
         try:
             session.show(steps.verify(out, checks, force, progress))
             session.show(steps.synth(out, progress))
         except CheckError:  # the page says what failed
-            session.show(step.report(out, hardware.samples, examples, False, force, progress))
+            session.show(report(False, force, progress))
             raise
-        session.show(step.report(out, hardware.samples, examples, simulate, force, progress))
+        session.show(report(simulate, force, progress))
 
 
 @app.command()

@@ -54,7 +54,7 @@ class Checks:
 def grouped(command: Callable[..., None]) -> Callable[..., None]:
     """Show Typer the fields of each parameter that is a group, and give `command` the group."""
     own = inspect.signature(command).parameters.values()
-    groups = {k.name: k.annotation for k in own if is_dataclass(k.annotation)}
+    groups: dict[str, Any] = {k.name: k.annotation for k in own if is_dataclass(k.annotation)}
     fields = {name: inspect.signature(group).parameters for name, group in groups.items()}
 
     @wraps(command)

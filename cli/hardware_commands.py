@@ -84,11 +84,11 @@ def report(
     json: o.Json = False,
 ) -> None:
     """Write DIR/report.html: the verdict, the quality, the layers and the hardware, on one page."""
-    from .report import step
+    from . import reporting
     from .session import Session
 
     with Session(json) as session:
-        session.show(step.report(folder, samples, examples, simulate, False, session.progress))
+        session.show(reporting.report(folder, samples, examples, simulate, False, session.progress))
 
 
 @tools.command()

@@ -8,7 +8,7 @@ from ...boards import Fit, System, open_system
 from ...boards.families import family_of
 from ...boards.ledger import NETLIST, ROUTE, SYNTH, VERIFY, Record
 from ...boards.record import has_system
-from ...golden import InputError, Model, load_model
+from ...golden import InputError, Model, Threshold, load_model, load_threshold
 from ...golden.exporting import DESIGN_FILE
 from ...rtl_gen import Plan, Project, Resources, open_project
 from ...rtl_gen.timing import estimate_speed
@@ -89,6 +89,13 @@ class Findings:
         if record and record.passed and record.settings["samples"] == self.samples:
             return dict(record.result)
         return None
+
+    @property
+    def threshold(self) -> Threshold | None:
+        try:
+            return load_threshold(self.folder, self.model)
+        except InputError:  # there is none, or it is another model's
+            return None
 
     @property
     def evaluated_rows(self) -> str:

@@ -32,7 +32,7 @@ class Report:
 
 def _prose(text: str) -> Markup:
     """Our own sentences mark a command with backticks."""
-    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(text)))
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
 
 
 def _number(value: float, digits: int = 4) -> str:

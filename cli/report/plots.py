@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Mapping
+from math import sqrt
 from typing import Any
 
 import numpy as np
@@ -33,6 +34,13 @@ _STYLE: dict[Any, Any] = {
 }
 
 
+def wilson(right: float, rows: int) -> tuple[float, float]:
+    """The 95% interval of a share. Unlike the normal one, it holds for few rows and for 100%."""
+    middle, scale = right + REACH**2 / 2, rows + REACH**2
+    reach = REACH * sqrt(right * (rows - right) / rows + REACH**2 / 4)
+    return (middle - reach) / scale, (middle + reach) / scale
+
+
 def _panel(x: str, y: str) -> Axes:
     figure = Figure(figsize=(4.3, 3.2))
     figure.subplots_adjust(0.17, 0.15, 0.95, 0.94)
@@ -59,13 +67,16 @@ def reliability(series: Series, regression: bool) -> Markup:
         rows = np.array(curves.get("bin_rows", 0))
         if regression:  # a bin of a few rows is noise, so no line joins a classifier's
             panel.plot(*points, color=colour)
+        elif name == list(series)[-1]:
+            low, high = np.array(list(map(wilson, rows * points[1], rows))).T
+            panel.vlines(points[0], low, high, colour, alpha=0.25, linewidth=2)
         sizes = 14 if regression else 8 + 170 * np.sqrt(rows / rows.sum())
         panel.scatter(*points, sizes, colour, alpha=0.75, linewidths=0, clip_on=False, zorder=3)
         panel.plot([], [], "o", color=colour, markersize=5, label=name)
     panel.set(xlim=(0, 1), ylim=(0, 1))
     for axis in panel.xaxis, panel.yaxis:
         axis.set_major_formatter(PercentFormatter(1))
-    panel.legend(loc="upper left")
+    panel.legend(loc="upper left", bbox_to_anchor=(0, 0.95))
     return _svg(panel)
 
 
@@ -75,9 +86,12 @@ def risk(series: Series, regression: bool) -> Markup:
     for name, curves in series.items():
         style = ".-" if len(curves["risk"]) < 20 else "-"
         points = curves["coverage"], curves["risk"]
-        panel.plot(*points, style, color=_COLOURS[name], label=name, clip_on=False, zorder=3)
-    worst = max(max(curves["risk"]) for curves in series.values())
-    panel.set(xlim=(0, 1), ylim=(0, 1.3 * worst or 0.01))
+        panel.plot(*points, style, color=_COLOURS[name], label=name)
+    top = 1.3 * max(max(curves["risk"]) for curves in series.values()) or 0.01
+    top = top if regression else min(top, 1)
+    # A good classifier's errors all lie among its last few inputs.
+    first_error = min(k["coverage"][np.argmax(np.array(k["risk"]) > 0)] for k in series.values())
+    panel.set(xlim=(max(1 - 4 * (1.02 - first_error), 0), 1), ylim=(-0.02 * top, top))
     panel.xaxis.set_major_formatter(PercentFormatter(1))
     if not regression:
         panel.yaxis.set_major_formatter(PercentFormatter(1))

@@ -1,17 +1,14 @@
 """What the page shows of the model's answers: charts, and each class's accuracy."""
 
+from bisect import bisect_left
 from dataclasses import asdict, dataclass
-from math import sqrt
 from typing import Any
 
-from markupsafe import Markup
-
-from ...golden.regression import REACH
 from . import plots
 from .findings import UNSEEN, Findings
 from .verdict import rows_named
 
-_CLASSES_IN_VIEW = 20
+_CLASSES_IN_VIEW, _ANSWERED = 20, 0.9
 
 
 @dataclass(frozen=True)
@@ -29,18 +26,21 @@ class Quality:
     method: str
     """Which model the charts are of, and on which rows."""
     caveats: list[str]
-    charts: dict[str, dict[str, Markup]]
+    charts: dict[str, dict[str, str]]
     """By target, or for a classifier under no name, and then by kind."""
     classes: list[ClassRow]
     more_classes: list[ClassRow]
     deployed: bool
 
 
-def _wilson(right: int, rows: int) -> tuple[float, float]:
-    """The 95% interval of a share. Unlike the normal one, it holds for few rows and for 100%."""
-    middle, scale = right + REACH**2 / 2, rows + REACH**2
-    reach = REACH * sqrt(right * (rows - right) / rows + REACH**2 / 4)
-    return (middle - reach) / scale, (middle + reach) / scale
+def _saving(series: plots.Series, regression: bool) -> str:
+    """One point of the risk curve, in words."""
+    curves, shown = list(series.values())[-1], ".4g" if regression else ".2%"
+    point = bisect_left(curves["coverage"], _ANSWERED)
+    coverage, risk, whole = curves["coverage"][point], curves["risk"][point], curves["risk"][-1]
+    if coverage == 1 or not whole:
+        return ""
+    return f"With {coverage:.0%} answered it is {risk:{shown}}, and with all {whole:{shown}}."
 
 
 def _classes(names: tuple[str, ...], series: plots.Series) -> list[ClassRow]:
@@ -51,7 +51,7 @@ def _classes(names: tuple[str, ...], series: plots.Series) -> list[ClassRow]:
             right, other = shown["class_right"][index], shown["taken_for"].get(str(index))
             in_float = series["float"]["class_right"][index] / rows
             taken_for = other and (names[other[0]], other[1])
-            interval = _wilson(right, rows)
+            interval = plots.wilson(right, rows)
             found.append(ClassRow(names[index], rows, right / rows, interval, in_float, taken_for))
     return sorted(found, key=lambda k: k.accuracy) if len(found) > _CLASSES_IN_VIEW else found
 
@@ -63,6 +63,7 @@ def _caveats(found: Findings, evaluation: dict[str, Any], split: str) -> list[st
             "The final model learned from every row, so the charts are of the float models that "
             "cross-validation fitted. Train with `--test FILE` to chart the deployed model."
         )
+        lines += ["Every class counts the same in them."] * bool(found.model.head)
     elif split not in UNSEEN:
         lines.append("The model learned from these rows, so they flatter it.")
     elif split == "validation":
@@ -93,6 +94,7 @@ def quality(found: Findings) -> Quality | None:
         charts[name] = {
             "reliability": plots.reliability(series, regression),
             "risk": plots.risk(series, regression),
+            "saving": _saving(series, regression),
         }
         if regression:
             charts[name]["truth"] = plots.against_truth(series)

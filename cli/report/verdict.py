@@ -45,7 +45,7 @@ def _fullest(used: Resources, whole: Resources) -> str:
 
 def _fits(found: Findings) -> Answer:
     if not (fit := found.fit):
-        answer = _lacking("Fits", found, "synth")
+        answer = _lacking("Fit", found, "synth")
         if hardware := found.hardware:
             share = _fullest(hardware.estimated, hardware.available)
             answer.details.insert(0, f"The planner estimates {share}.")
@@ -53,17 +53,17 @@ def _fits(found: Findings) -> Answer:
     figures, method = fit.synthesis, f"Synthesized by Yosys {fit.synthesis.yosys}"
     if not fit.fits:
         needs = [f"It needs {shortage}." for shortage in fit.shortages]
-        return Answer("Fits", "failed", f"Does not fit the {fit.part.name}", needs, method)
+        return Answer("Fit", "failed", f"Does not fit the {fit.part.name}", needs, method)
     details = [f"It takes {_fullest(figures.resources, fit.part.resources)}."]
     if (route := found.current("route")) and not route.passed:
         headline = f"Misses {route.result['clock_mhz']:g} MHz"
-        return Answer("Fits", "failed", headline, [route.result["failure"], *details], "Routed")
+        return Answer("Fit", "failed", headline, [route.result["failure"], *details], "Routed")
     if route:
         details.append(f"Routed, it meets {route.result['clock_mhz']:g} MHz.")
         method += f", routed by the {route.result['flow']} flow"
     elif figures.logic_delay_ns:
         details.append(f"Logic delay {figures.logic_delay_ns:.2f} ns, without routing.")
-    return Answer("Fits", "passed", f"Fits the {fit.part.name}", details, method)
+    return Answer("Fit", "passed", f"Fits the {fit.part.name}", details, method)
 
 
 def failures(record: Record) -> list[str]:

@@ -22,7 +22,7 @@ def test_two_targets_reach_the_rtl_bit_for_bit(tmp_path):
 
     text = run("train", tmp_path / "d.npz", "--hidden", "6", "-o", out)
     assert all(words in text for words in ("a regression", "deployed RMSE", "cross-validation"))
-    run("generate", out)
+    run("generate", out, "--rate=1000")  # the smallest core compiles soonest
     for backend in ("golden", "rtl"):
         table = tmp_path / f"{backend}.csv"
         run("predict", out, tmp_path / "rows.npy", "-o", table, "--backend", backend)

@@ -3,12 +3,12 @@
 from dataclasses import asdict
 from pathlib import Path
 
-from ...boards.ledger import CORE, PROJECT, Step, files_digest
-from ...boards.tools import ICARUS, VERILATOR, YOSYS
-from ...golden.aliases import Progress
-from ...golden.files import locked, require_writable
-from ...golden.records import PAGE, PAGE_MARK, record_path
-from ..session import Result
+from ..boards.ledger import CORE, PROJECT, Step, files_digest
+from ..boards.tools import ICARUS, VERILATOR, YOSYS
+from ..golden.aliases import Progress
+from ..golden.files import locked, require_writable
+from ..golden.records import PAGE, PAGE_MARK, record_path
+from .session import Result
 
 _REPORT = Step("report", (*CORE, PROJECT), (ICARUS, VERILATOR, YOSYS))
 
@@ -32,8 +32,8 @@ def report(
     if record and not force:
         return Result(**record.result).reused(record.when)
 
-    from .page import write_report
-    from .speed import simulate_speed
+    from .report.page import write_report
+    from .report.speed import simulate_speed
 
     check_folder(folder)
     if simulate:
@@ -42,7 +42,10 @@ def report(
         made = write_report(
             folder, samples=samples, examples=examples, simulate=False, progress=progress
         )
-        lines = [f"{k.question}: {k.headline}" for k in made.verdict.values()]
+        lines = [
+            f"{k.question + ':':9} {k.headline}. {k.method or ' '.join(k.details)}"
+            for k in made.verdict.values()
+        ]
         text = "\n  ".join([f"Wrote {made.path}", *lines, *made.warnings])
         result = Result("report", asdict(made), text)
         _REPORT.keep(folder, asdict(result), options | {"files": _records_and_page(folder)})

@@ -1,0 +1,94 @@
+"""The page, for folders of every kind. tests/cli has it after a whole build."""
+
+import html
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from amaranth.hdl import Fragment, Shape
+
+from bayesrtl import golden, rtl_gen
+from bayesrtl.cli.report import write_report
+from bayesrtl.cli.report.interface import beats, terms
+from bayesrtl.rtl_gen.verilog import LayerInstance
+from bayesrtl.training.evaluation import curves, evaluated, with_folds
+from bayesrtl.training.splits import Split
+from conv_factories import random_conv_model
+from factories import project_for, random_model
+
+CLASS_FIGURES = {"accuracy": 0.5, "float_accuracy": 0.625, "ece": 0.1, "float_ece": 0.2, "rows": 40}
+
+
+def measured(model, split="test", figures=CLASS_FIGURES):
+    rng = np.random.default_rng(0)
+    x, live = rng.integers(0, 16, (40, *model.preprocessing.shape)), model.network.live
+    y = rng.normal(size=(40, live)) if model.targets else np.arange(40) % live
+    result = golden.GoldenBackend(model).predict(x)
+    origins = np.array([f"secret {k}" for k in range(40)], object)
+    model = replace(model, quality=model.quality | {split: figures})
+    return evaluated(model, Split(x, y, origins), result, result), curves(result, y)
+
+
+def read(report):
+    page = report.path.read_text()
+    assert not re.search(r"""(src|href)=["'](?!#|data:)|url\((?!#)|@import|<script""", page)
+    return " ".join(html.unescape(re.sub(r"(?s)<style.*?</style>|<[^>]+>", " ", page)).split())
+
+
+def test_a_model_of_the_last_release_gets_a_page_that_says_what_is_missing(tmp_path):
+    released = Path(__file__).parent.parent / "golden/released/version2"
+    golden.save_model(golden.load_model(released), tmp_path)
+    report = write_report(tmp_path)
+    assert [report.verdict[k].state for k in ("fits", "verified", "speed")] == ["not run"] * 3
+    text = read(report)
+    assert "no evaluation of this model" in text and "Outputs saturated not measured" in text
+
+
+def test_a_convolutional_network_shows_pictures_unless_told_not_to(tmp_path):
+    project_for(measured(random_conv_model())[0], tmp_path, width=4)
+    report = write_report(tmp_path, simulate=False)
+    assert report.verdict["quality"].headline == "50.00% accurate"
+    assert report.verdict["speed"].state == "estimated"
+    text = read(report)
+    assert "Convolution 3×3" in text and "secret" in text  # noqa: RUF001
+    assert report.path.read_text().count("data:image/png") == 12
+    write_report(tmp_path, simulate=False, examples=False)
+    assert not re.search("secret|data:image/png", report.path.read_text())
+
+
+def test_a_regression_that_learned_from_every_row_is_judged_by_cross_validation(tmp_path):
+    model = random_model([3, 2])
+    targets = golden.Targets(("<i>", "b"), np.zeros(2), np.ones(2), np.ones(2))
+    folds = {f"float_{k}{s}": 0.75 for k in ("rmse", "coverage") for s in targets.suffixes}
+    seen = {k: 0.01 for key in folds for k in (key, key.removeprefix("float_"))}
+    quality = {"cross-validation": folds | {"rows": 40}}
+    network = replace(model.network, regression=True)
+    model = replace(model, network=network, classes=(), targets=targets, quality=quality)
+    golden.save_model(with_folds(*measured(model, "training", seen | {"rows": 40})), tmp_path)
+    report = write_report(tmp_path)
+    answer = report.verdict["quality"]
+    assert answer.headline == "RMSE 0.75, 0.75"
+    assert answer.method == "Float model on 40 cross-validation rows"
+    text = read(report)
+    assert text.count("Against the truth") == 2 and "<i>: the 95% interval covers 75.0%" in text
+
+
+def test_every_port_is_described_and_the_last_beat_is_part_filled(tmp_path):
+    wide = [golden.IntFormat(12)]
+    project = project_for(random_model([9, 2], activations=wide), tmp_path, width=4)
+    Fragment.get(core := rtl_gen.Core(project.design, layer=LayerInstance), None)  # or it warns
+    members = core.signature.members
+    shown = {port.name: port.bits for term in terms(project) if term.text for port in term.ports}
+    assert shown == {name: Shape.cast(member.shape).width for name, member in members.items()}
+    last = beats(project)[-1]
+    assert (last.number, last.values, last.keep) == (2, [None, None, None, 8], "00000011")
+
+
+def test_a_page_of_the_users_own_is_kept(tmp_path):
+    (tmp_path / "report.html").write_text("mine")
+    golden.save_model(random_model([3, 2]), tmp_path)
+    with pytest.raises(golden.InputError, match="did not write it"):
+        write_report(tmp_path)
+    assert (tmp_path / "report.html").read_text() == "mine"
