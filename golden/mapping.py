@@ -58,7 +58,7 @@ class Mapping:
         """Raise `InputError` unless a layer of `spec` can be spread like this."""
         if self.shared:
             MomentFormat(spec).require_possible()
-        if self.tiled and not spec.conv:
+        if self.tiled != bool(spec.conv):
             raise InputError("a mapping must be tiled for a convolution, and for no other layer")
         if self.tiled and self.rows > 1 and self.folds(spec) > 1:
             raise InputError(
