@@ -4,14 +4,18 @@ import signal
 import sys
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from .. import golden, training
 from ..golden.aliases import Progress
 from ..golden.files import locked
 from ..golden.model import FAR_OUTSIDE
 from .session import Result
+
+if TYPE_CHECKING:
+    from ..training.predicting import Written
 
 _REASONS = 10
 
@@ -49,6 +53,17 @@ def _unwinding() -> Iterator[None]:
         signal.signal(signal.SIGTERM, before)
 
 
+def _simulated(cycles: int, busy: list[float] | None, written: "Written") -> list[str]:
+    if not busy:
+        each = cycles / written.inputs
+        return [f"Simulated cycles: {cycles:,}, or {each:,.1f} an input, discarded passes included"]
+    shares = ", ".join(f"{share:.0%} in layer {index}" for index, share in enumerate(busy))
+    return [
+        f"Simulated cycles: {cycles:,}, or {cycles / written.passes:,.1f} a pass",
+        f"The multipliers were busy {shares}",
+    ]
+
+
 def predict(
     backend: golden.Backend,
     name: str,
@@ -65,7 +80,7 @@ def predict(
     samples, count = options["samples"], written.inputs
     listed = written.flagged if list_rows else {}
     far = {row for why, rows in listed.items() if FAR_OUTSIDE in why for row in rows}
-    fields = {
+    fields: dict[str, Any] = {
         "out": out,
         "backend": name,
         "samples": samples,
@@ -76,9 +91,16 @@ def predict(
         "far_outside": sorted(far),
     }
     lines = [f"Wrote {count:,} predictions of {samples} samples to {out}"]
+    if summary := options["summary"]:
+        mean = written.passes / count
+        fields |= asdict(summary) | {"mean_samples": mean, "abstained": written.abstained}
+        if summary.least:
+            taken = f"{summary.least} to {samples} samples, {mean:,.2f} on average,"
+            lines = [f"Wrote {count:,} predictions of {taken} to {out}"]
+        lines.append(f"Abstained on {written.abstained:,} ({written.abstained / count:.1%})")
     if name == "rtl":
-        cycles = fields["cycles"] = getattr(backend, "cycles")  # noqa: B009
-        lines.append(f"Simulated cycles: {cycles:,}, or {cycles / count / samples:,.1f} a pass")
+        fields |= {key: getattr(backend, key) for key in ("cycles", "busy")}
+        lines += _simulated(fields["cycles"], fields["busy"], written)
     if written.skipped:
         lines.append(
             f"{written.skipped:,} empty rows or repeated headers have no prediction, so the "

@@ -21,8 +21,11 @@ from .prediction import Prediction
 from .preprocessing import Preprocessing
 from .probit import Probit
 from .regression import Regression, Targets
+from .rule import Rule
 from .spares import with_spare_classes
 from .storage import load_model, save_model
+from .summary import Summary
+from .threshold import Threshold, load_threshold, save_threshold
 
 __all__ = [
     "Backend",
@@ -51,12 +54,17 @@ __all__ = [
     "Preprocessing",
     "Probit",
     "Regression",
+    "Rule",
+    "Summary",
     "Targets",
+    "Threshold",
     "WeightFormat",
     "Window",
     "check_noise",
     "export",
     "load_model",
+    "load_threshold",
     "save_model",
+    "save_threshold",
     "with_spare_classes",
 ]

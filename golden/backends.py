@@ -7,13 +7,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .aliases import Floats, Progress, no_progress
+from .aliases import Floats, Ints, Progress, no_progress
 from .errors import InputError
 from .model import Model
 from .network import check_run
 from .posterior import sample_outputs
 from .prediction import Prediction
 from .regression import Regression
+from .rule import Rule
+from .summary import Summary, read_frames, summarize_floats
 
 _VALUES_AT_ONCE = 1 << 23
 
@@ -28,6 +30,13 @@ class Backend(ABC):
     def outputs(self, raw: ArrayLike, *, samples: int, seed: int, first: int = 0) -> Floats:
         """The network's outputs `[input, sample, output]` for raw inputs numbered from `first`."""
 
+    def summaries(
+        self, raw: ArrayLike, summary: Summary, *, samples: int, seed: int, first: int = 0
+    ) -> Prediction | Regression:
+        """Of those samples, before any row is flagged."""
+        outputs = self.outputs(raw, samples=samples, seed=seed, first=first)
+        return summarize_floats(self.model, outputs, summary)
+
     def rows_at_once(self, samples: int) -> int:
         """How many inputs `predict` hands to `outputs` in one call."""
         return max(_VALUES_AT_ONCE // (samples * self.model.network.widest), 1)
@@ -39,11 +48,13 @@ class Backend(ABC):
         samples: int = 10,
         seed: int = 0,
         first: int = 0,
+        summary: Summary | None = None,
         flags: Sequence[str] = (),
         progress: Progress = no_progress,
     ) -> Prediction | Regression:
         """Predictions for raw inputs, one a row. Rows are numbered from `first` for the noise.
 
+        Without a `summary`, the figures are worked out here from the raw samples.
         `flags` holds, for each row, a reason to distrust it that its numbers do not show, or "".
         """
         if self.model.columns and (hasattr(raw, "keys") or np.asarray(raw).dtype.kind in "OUV"):
@@ -54,20 +65,45 @@ class Backend(ABC):
         parts: list[Any] = []
         for start in range(0, len(rows), size):
             chunk = rows[start : start + size]
-            outputs = self.outputs(chunk, samples=samples, seed=seed, first=first + start)
-            parts.append(self.model.summarize(chunk, outputs, flags[start : start + size]))
+            run, some = (
+                {"samples": samples, "seed": seed, "first": first + start},
+                flags[start : start + size],
+            )
+            if summary:
+                parts.append(
+                    self.model.doubting(self.summaries(chunk, summary, **run), chunk, some)
+                )
+            else:
+                parts.append(self.model.summarize(chunk, self.outputs(chunk, **run), some))
             progress("Predicting", start + len(chunk), len(rows))
         return (Regression if self.model.targets else Prediction).join(parts)
 
 
-class GoldenBackend(Backend):
-    """The quantized network: bit for bit what the core gives."""
+class ExactBackend(Backend):
+    """One that gives a core's own words."""
+
+    @abstractmethod
+    def _frames(self, x: Ints, rule: Rule | None, *, samples: int, seed: int, first: int) -> Ints:
+        """`Network.summarize` of quantized inputs, or without a `rule`, `Network.run`."""
 
     def outputs(self, raw: ArrayLike, *, samples: int, seed: int, first: int = 0) -> Floats:
-        model = self.model
-        return model.decode(
-            model.network.run(model.quantize(raw), samples=samples, seed=seed, first=first)
+        x = self.model.quantize(raw)
+        return self.model.decode(self._frames(x, None, samples=samples, seed=seed, first=first))
+
+    def summaries(
+        self, raw: ArrayLike, summary: Summary, *, samples: int, seed: int, first: int = 0
+    ) -> Prediction | Regression:
+        x, rule = self.model.quantize(raw), summary.rule(self.model, samples)
+        return read_frames(
+            self.model, self._frames(x, rule, samples=samples, seed=seed, first=first)
         )
+
+
+class GoldenBackend(ExactBackend):
+    """The quantized network: bit for bit what the core gives."""
+
+    def _frames(self, x: Ints, rule: Rule | None, *, samples: int, seed: int, first: int) -> Ints:
+        return self.model.network.frames(x, rule, samples=samples, seed=seed, first=first)
 
 
 class FloatBackend(Backend):

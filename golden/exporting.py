@@ -19,6 +19,8 @@ from .formats import LayerSpec
 from .mapping import Mapping
 from .memories import MemoryImage
 from .model import Model
+from .summary import NATS
+from .summary_formats import ABSTAIN_BIT, UNIT_BITS, ClassFormat, ClassWords
 
 MANIFEST = "manifest.json"
 DESIGN_FILE = "rtl/design.json"
@@ -68,6 +70,21 @@ def _describe_output(model: Model) -> dict[str, Any]:
     }
 
 
+def _describe_summary(model: Model) -> dict[str, Any]:
+    decision = {"abstain_bit": ABSTAIN_BIT}
+    if isinstance(fmt := model.network.summary, ClassFormat):
+        words = ["probability, for each class", *ClassWords._fields]
+        return {"words": words, "probability_scale": 2**-UNIT_BITS, "nats_scale": NATS, **decision}
+    assert model.targets
+    scale = model.targets.scale * model.network.layers[-1].output_scale / (1 << fmt.fraction_bits)
+    return {
+        "words": ["mean, variance_low, variance_high, for each target", "samples", "decision"],
+        "formula": "target = mean * scale + offset; model_std = sqrt(variance) * scale",
+        "scale": scale.tolist(),
+        **decision,
+    }
+
+
 def _describe_order(model: Model) -> dict[str, Any]:
     if not model.preprocessing.channels_first:
         return {}
@@ -110,6 +127,7 @@ def _describe(model: Model, memories: list[dict[str, Any]]) -> dict[str, Any]:
             )
         ],
         "output": _describe_output(model),
+        "summary": _describe_summary(model),
         "input": {
             "formula": "clip(floor((raw - offset) / scale / step + 0.5), min, max)",
             "shape": preprocessing.shape,
@@ -169,17 +187,25 @@ def _contents(
     return {target / MANIFEST: manifest, **contents}
 
 
+def built_for(folder: Path | str) -> tuple[tuple[LayerSpec, ...], tuple[Mapping, ...], bool]:
+    """The specs and the mappings of the Verilog in `folder`, and whether it is a regression's."""
+    design = json.loads((Path(folder) / DESIGN_FILE).read_bytes())
+    specs = tuple(LayerSpec.from_dict(layer["spec"]) for layer in design["layers"])
+    return specs, tuple(Mapping(**k["mapping"]) for k in design["layers"]), design["regression"]
+
+
 def require_matching_verilog(model: Model, folder: Path | str) -> None:
     """Raise `InputError` if `folder` holds Verilog that cannot run this model's memories."""
     path = Path(folder) / DESIGN_FILE
     if not is_ours(path, JSON_MARK):
         return
-    ours = [(k.spec, k.mapping) for k in model.network.layers]
+    specs, mappings = zip(*((k.spec, k.mapping) for k in model.network.layers), strict=True)
     with suppress(KeyError, TypeError, ValueError):
-        layers = json.loads(path.read_bytes())["layers"]
-        if ours == [(LayerSpec.from_dict(k["spec"]), Mapping(**k["mapping"])) for k in layers]:
+        if built_for(folder) == (specs, mappings, model.network.regression):
             return
-    raise InputError(f"{path.parent} was made for another model: run `bayesrtl generate`")
+    raise InputError(
+        f"{path.parent} was made for another model or by an older bayesrtl: run `bayesrtl generate`"
+    )
 
 
 def export(model: Model, folder: Path | str, format: str = "mem") -> list[Path]:

@@ -112,17 +112,22 @@ class Model:
     def summarize(
         self, raw: ArrayLike, outputs: Floats, flags: Sequence[str] = ()
     ) -> Prediction | Regression:
-        """The result of `outputs[input, sample, output]`, for the inputs `raw`.
+        """The result of `outputs[input, sample, output]` for the inputs `raw`, `doubting` it."""
+        if self.targets:
+            return self.doubting(Regression.from_outputs(self.targets, outputs), raw, flags)
+        return self.doubting(Prediction.from_logits(self.classes, outputs), raw, flags)
 
-        Rows lose their confidence if they lie outside `trusted`, or come with one of `flags`.
-        """
+    def doubting(
+        self, result: Prediction | Regression, raw: ArrayLike, flags: Sequence[str] = ()
+    ) -> Prediction | Regression:
+        """Rows lose their confidence if they lie outside `trusted`, or come with one of `flags`."""
         found, distance = self.strays(raw)
         if flags:
             found = ["; ".join(filter(None, both)) for both in zip(flags, found, strict=True)]
-        if targets := self.targets:
-            result = Regression.from_outputs(targets, outputs)
-            return result.doubting(found, distance, targets.scale)
-        return Prediction.from_logits(self.classes, outputs).doubting(found)
+        if isinstance(result, Prediction):
+            return result.doubting(found)
+        assert self.targets
+        return result.doubting(found, distance, self.targets.scale)
 
     def decode(self, outputs: Ints) -> Floats:
         """The core's outputs as the float network's: logits, or standardised targets."""

@@ -158,6 +158,18 @@ class Network:
         )
         return np.concatenate([self.summary.words(*part, rule.threshold) for part in parts])
 
+    def frames(
+        self, x: Ints, rule: Rule | None, *, samples: int, seed: int, first: int = 0
+    ) -> Ints:
+        """What a core answers: `summarize` under a `rule`, and `run` without one."""
+        if rule:
+            return self.summarize(x, rule, samples=samples, seed=seed, first=first)
+        return self.run(x, samples=samples, seed=seed, first=first)
+
+    def frame_shape(self, rule: Rule | None, samples: int) -> tuple[int, ...]:
+        """Of one row of `frames`."""
+        return (self.summary.size(self.live),) if rule else (samples, self.live)
+
     def _tally(self, x: Ints, rule: Rule, span: range, seed: int, first: int) -> tuple[Ints, Ints]:
         """Each input's totals and count, from rounds of samples for those that are not settled."""
         fmt, scale = self.summary, self.layers[-1].output_scale

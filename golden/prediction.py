@@ -1,12 +1,12 @@
 """Sampled logits to a class and to how sure it is."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from .aliases import Floats, Ints
-from .table import Rows, as_text, printed
+from .table import Decisions, Rows, as_text, printed
 
 _FLAGGED_TRUST = 0.01  # enough to keep the order of the classes
 
@@ -31,30 +31,32 @@ class Prediction(Rows):
     mutual_information: Floats
     """The share of the entropy that comes from the samples' disagreement."""
     flags: tuple[str, ...] = ()
+    decisions: Decisions | None = None
+    stated_entropy: Floats | None = None
+    """A core's own, which it works out before it rounds the probabilities."""
 
     @classmethod
-    def from_logits(cls, classes: tuple[str, ...], logits: Floats) -> "Prediction":
-        """Summarise `logits[input, sample, class]`."""
+    def from_logits(
+        cls, classes: tuple[str, ...], logits: Floats, counts: Ints | None = None
+    ) -> "Prediction":
+        """Summarise `logits[input, sample, class]`, or the first `counts` samples of each input."""
         p = softmax(logits)
-        mean = p.mean(axis=1)
-        return cls(classes, mean, np.maximum(_entropy(mean) - _entropy(p).mean(axis=1), 0))
-
-    @classmethod
-    def join(cls, parts: Sequence["Prediction"]) -> "Prediction":
-        return cls(
-            parts[0].classes,
-            np.concatenate([part.probabilities for part in parts]),
-            np.concatenate([part.mutual_information for part in parts]),
-            tuple(flag for part in parts for flag in part.flags),
-        )
+        used = np.array([[True]]) if counts is None else np.arange(p.shape[1]) < counts[:, None]
+        mean, within = p.mean(axis=1, where=used[..., None]), _entropy(p).mean(axis=1, where=used)
+        return cls(classes, mean, np.maximum(_entropy(mean) - within, 0))
 
     def doubting(self, flags: Sequence[str]) -> "Prediction":
         """With the flagged rows all but a guess. The entropy that they gain is the model's."""
         rows, p = np.flatnonzero(list(map(bool, flags))), self.probabilities.copy()
         p[rows] = _FLAGGED_TRUST * p[rows] + (1 - _FLAGGED_TRUST) / p.shape[1]
-        information = self.mutual_information.copy()
-        information[rows] += _entropy(p[rows]) - _entropy(self.probabilities[rows])
-        return Prediction(self.classes, p, information.clip(min=0), tuple(flags))
+        gained = np.zeros(len(p))
+        gained[rows] = _entropy(p[rows]) - _entropy(self.probabilities[rows])
+        return replace(
+            self._flagging(flags),
+            probabilities=p,
+            mutual_information=(self.mutual_information + gained).clip(min=0),
+            stated_entropy=None if self.stated_entropy is None else self.stated_entropy + gained,
+        )
 
     def __len__(self) -> int:
         return len(self.probabilities)
@@ -73,7 +75,7 @@ class Prediction(Rows):
 
     @property
     def entropy(self) -> Floats:
-        return _entropy(self.probabilities)
+        return _entropy(self.probabilities) if self.stated_entropy is None else self.stated_entropy
 
     def accuracy(self, truth: Ints) -> float:
         """`truth` holds indices into `classes`."""

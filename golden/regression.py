@@ -1,14 +1,14 @@
 """Sampled outputs to values with intervals, in the targets' own units."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import NormalDist
 
 import numpy as np
 
 from .aliases import Floats
 from .errors import InputError
-from .table import Rows, printed
+from .table import Decisions, Rows, printed
 
 COVERAGE = 0.95
 REACH = NormalDist().inv_cdf((1 + COVERAGE) / 2)
@@ -60,31 +60,29 @@ class Regression(Rows):
     std: Floats
     """The model's uncertainty, the data's noise and the error of having few samples."""
     flags: tuple[str, ...] = ()
+    decisions: Decisions | None = None
 
     @classmethod
     def from_outputs(cls, targets: Targets, outputs: Floats) -> "Regression":
         """Summarise `outputs[input, sample, target]`."""
+        samples = outputs.shape[1]
+        spread = outputs.std(axis=1, ddof=samples > 1)
+        return cls.from_moments(targets, outputs.mean(axis=1), spread, samples)
+
+    @classmethod
+    def from_moments(
+        cls, targets: Targets, mean: Floats, spread: Floats, samples: int
+    ) -> "Regression":
+        """From the mean and the unbiased spread `[input, target]` of so many outputs."""
         from scipy.special import stdtrit  # slow to import, and no classifier needs it
 
-        samples = outputs.shape[1]
         if samples < 2:
             raise InputError("a regression needs 2 samples or more to measure its uncertainty")
-        values = outputs * targets.scale + targets.offset
-        spread = values.std(axis=1, ddof=1)
+        spread = spread * targets.scale
         # A spread from few samples is itself unsure. Banerjee's interval gives it Student's reach.
         widening = stdtrit(samples - 1, (1 + COVERAGE) / 2) / REACH
         std = np.sqrt((widening * spread) ** 2 * (1 + 1 / samples) + targets.noise_std**2)
-        return cls(targets.names, values.mean(axis=1), spread, std)
-
-    @classmethod
-    def join(cls, parts: Sequence["Regression"]) -> "Regression":
-        return cls(
-            parts[0].names,
-            np.concatenate([part.prediction for part in parts]),
-            np.concatenate([part.model_std for part in parts]),
-            np.concatenate([part.std for part in parts]),
-            tuple(flag for part in parts for flag in part.flags),
-        )
+        return cls(targets.names, mean * targets.scale + targets.offset, spread, std)
 
     def doubting(self, flags: Sequence[str], distance: Floats, scale: Floats) -> "Regression":
         """With flagged rows no surer than the targets' own `scale`, and less so with `distance`.
@@ -93,7 +91,7 @@ class Regression(Rows):
         """
         doubt = np.outer(np.where(list(map(bool, flags)), 1 + distance, 0), scale)
         model_std, std = np.hypot(self.model_std, doubt), np.hypot(self.std, doubt)
-        return Regression(self.names, self.prediction, model_std, std, tuple(flags))
+        return replace(self._flagging(flags), model_std=model_std, std=std)
 
     def __len__(self) -> int:
         return len(self.prediction)

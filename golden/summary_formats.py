@@ -125,6 +125,11 @@ class ClassFormat:
         """Words in a frame."""
         return live + len(ClassWords._fields)
 
+    @property
+    def word_bits(self) -> int:
+        """That hold any word of a frame, with a sign."""
+        return max(UNIT_BITS + self.entropy_bits, ABSTAIN_BIT + 1) + 1
+
 
 def _mean(totals: Ints, counts: Ints) -> Ints:
     """By one multiplication, and so up to one part in 8,192 too low. It stays below 1."""
@@ -172,6 +177,10 @@ class SpreadFormat:
     def size(self, live: int) -> int:
         """Words in a frame."""
         return 3 * live + 2
+
+    @property
+    def word_bits(self) -> int:
+        return WORD_BITS
 
     @staticmethod
     def moments(words: Ints) -> tuple[Ints, Ints]:

@@ -4,17 +4,18 @@ import csv
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import fields, replace
 from pathlib import Path
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
+from .aliases import Ints
 from .files import replacing, require_writable
 
 _STEM = b"(?:p|prediction|std|model_std|lower|upper)"
-_NAME = (
-    rb'(?:confidence|entropy|mutual_information|flagged|file|%b(?:_[^,\n]*+)?|"%b_(?:[^"]|"")*+")'
-    % (_STEM, _STEM)
-)
+_PLAIN = b"confidence|entropy|mutual_information|samples|abstained|flagged|file"
+_NAME = rb'(?:%b|%b(?:_[^,\n]*+)?|"%b_(?:[^"]|"")*+")' % (_PLAIN, _STEM, _STEM)
 # With a column that we do not write, the table is the user's own work.
 _MARK = rb'\A(?="?prediction[_,].*(?:mutual_information|model_std))(?:%b,)*+%b\r?\n' % (
     _NAME,
@@ -29,11 +30,28 @@ def as_text(name: str) -> str:
     return f"'{name}" if name.startswith(tuple("=+-@\t\r")) and not number else name
 
 
+class Decisions(NamedTuple):
+    """What a summary says of each input, beside its prediction."""
+
+    samples: Ints
+    abstained: np.ndarray
+
+
+def _joined(parts: Sequence[Any]) -> Any:
+    if isinstance(parts[0], Decisions):
+        return Decisions(*map(np.concatenate, zip(*parts, strict=True)))
+    return np.concatenate(parts) if isinstance(parts[0], np.ndarray) else parts[0]
+
+
 class Rows(ABC):
-    """Results, one for each input."""
+    """Results, one for each input. A subclass is a dataclass, whose arrays have a row for each."""
+
+    __dataclass_fields__: ClassVar[dict[str, Any]]
 
     flags: tuple[str, ...]
     """Why each row cannot be trusted, or "" where it can."""
+    decisions: Decisions | None
+    """None unless a `Summary` was asked for."""
 
     @abstractmethod
     def __len__(self) -> int: ...
@@ -45,6 +63,22 @@ class Rows(ABC):
     def __post_init__(self) -> None:
         if not self.flags:
             object.__setattr__(self, "flags", ("",) * len(self))
+
+    @classmethod
+    def join(cls, parts: Sequence[Self]) -> Self:
+        values = {k.name: _joined([getattr(part, k.name) for part in parts]) for k in fields(cls)}
+        return cls(**values | {"flags": tuple(flag for part in parts for flag in part.flags)})
+
+    def decided(self, decisions: Decisions) -> Self:
+        return replace(self, decisions=decisions)
+
+    def _flagging(self, flags: Sequence[str]) -> Self:
+        """With `flags`. A flagged row abstains, whatever the core made of its clipped values."""
+        rows = replace(self, flags=tuple(flags))
+        if not self.decisions:
+            return rows
+        samples, abstained = self.decisions
+        return rows.decided(Decisions(samples, abstained | rows.flagged))
 
     @property
     def flagged(self) -> np.ndarray:
@@ -79,7 +113,11 @@ def table_writer(path: Path | str) -> Iterator[Callable[[Rows, Sequence[str]], N
         writer = csv.writer(file, lineterminator="\n")
 
         def write(rows: Rows, files: Sequence[str]) -> None:
-            cells = rows.cells() | {"flagged": rows.flagged.astype(int).tolist()}
+            counts = {
+                **(rows.decisions._asdict() if rows.decisions else {}),
+                "flagged": rows.flagged,
+            }
+            cells = rows.cells() | {name: k.astype(int).tolist() for name, k in counts.items()}
             if files:
                 cells["file"] = list(map(as_text, files))
             if not file.tell():

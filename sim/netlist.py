@@ -23,6 +23,7 @@ from ..rtl_gen.timing import patience
 from .builds import cached_build
 from .harness import RtlBackend, build_harness
 from .regression import Verification, check_options
+from .rules import early_rule, frame_axes
 from .runner import Outcome
 from .stimuli import corner_inputs, sparse_inputs
 from .virtual import MAX_SECONDS, VirtualBoard
@@ -71,7 +72,7 @@ class _Core(RtlBackend):
 
 @contextmanager
 def _simulated(subject: Subject, progress: Progress) -> Iterator[Callable[..., Ints]]:
-    """What runs the netlist as `Network.run` does: a board's at its UART, a core's at its ports."""
+    """What runs the netlist as `Network.frames`: a board's at its UART, a core's at its ports."""
     project = subject.project
     progress("Synthesizing", 0, 1)
     netlist = subject.netlist()
@@ -79,7 +80,7 @@ def _simulated(subject: Subject, progress: Progress) -> Iterator[Callable[..., I
     sources = simulation_sources(netlist, subject.top, subject.family)
     if not subject.board:
         core = _Core(subject, sources)
-        yield lambda x, **settings: core.run(x, **settings).outputs
+        yield lambda x, rule, **settings: core.run(x, rule, **settings).outputs
         return
     with VirtualBoard(
         project.folder, seconds=MAX_SECONDS, sources=sources, options=_OPTIONS
@@ -108,8 +109,9 @@ def verify_netlist(
     """Simulate the cells that `boards.synth` counts, and compare them with the folder's model.
 
     They get the corner cases and `inputs` random inputs, or in place of the random ones the
-    `raw` inputs, such as `predict` takes. With a board, the netlist is its whole top level: the
-    host driver first has it read back every word of its memories.
+    `raw` inputs, such as `predict` takes. The first ten are also summarised, with early stop.
+    With a board, the netlist is its whole top level: the host driver first has it read back every
+    word of its memories.
     """
     from .benches.common import Mismatch, compare  # cocotb is slow to import
 
@@ -118,22 +120,26 @@ def verify_netlist(
     model = subject.project.model
     differing = differing_memories(model, folder)
     network, first = model.network, model.network.layers[0]
-    density = model.activity[0].sum(axis=1).mean() / first.spec.inputs
+    density = model.activity[0].sum(axis=1).mean() / first.spec.takes
     typical = sparse_inputs(first.spec, inputs, density) if raw is None else model.quantize(raw)
     check_run(len(typical), samples, _SEED, 0)
-    tests = {"extreme_inputs": corner_inputs(first), "typical_inputs": typical}
+    tests = {
+        "extreme_inputs": (corner_inputs(first), None),
+        "typical_inputs": (typical, None),
+        "summaries": (typical[:_INPUTS_A_STEP], early_rule(network, typical, samples, _SEED)),
+    }
 
     outcomes, name = [], "start"
     try:
         with _simulated(subject, progress) as run:
-            for name, x in tests.items():
+            for name, (x, rule) in tests.items():
                 got = []
                 for start in range(0, len(x), _INPUTS_A_STEP):
                     progress(f"Simulating {name.replace('_', ' ')}", start, len(x))
                     part = x[start : start + _INPUTS_A_STEP]
-                    got.append(run(part, samples=samples, seed=_SEED, first=start))
-                wanted = network.run(x, samples=samples, seed=_SEED)
-                compare(np.concatenate(got).ravel().tolist(), wanted, ("input", "sample", "output"))
+                    got.append(run(part, rule, samples=samples, seed=_SEED, first=start))
+                wanted = network.frames(x, rule, samples=samples, seed=_SEED)
+                compare(np.concatenate(got).ravel().tolist(), wanted, frame_axes(rule))
                 outcomes.append(Outcome(f"netlist.{name}", None))
     except (CheckError, Mismatch) as error:
         outcomes.append(Outcome(f"netlist.{name}", str(error)))

@@ -33,3 +33,16 @@ def edge_rule(
         confidence = int(ClassWords(*words[0, network.live :]).confidence)
         return replace(rule, threshold=min(confidence + beyond, 0xFFFF))
     return replace(rule, threshold=variance_threshold(int(fmt.moments(words)[1].max())) + beyond)
+
+
+def early_rule(network: Network, x: Ints, samples: int, seed: int) -> Rule:
+    """One under which inputs like the first of `x` stop after about half their `samples`."""
+    half = -(-samples // 2)
+    return edge_rule(
+        network, x[:1], least=min(2, half), at=half, beyond=0, samples=samples, seed=seed, first=0
+    )
+
+
+def frame_axes(rule: Rule | None) -> tuple[str, ...]:
+    """The names of the axes of `Network.frames`."""
+    return ("input", "summary word") if rule else ("input", "sample", "output")

@@ -25,7 +25,7 @@ struct Traffic {
     int64_t first_cycle, last_cycle, bytes_to_board, bytes_to_host, faults;
 };
 
-static const int CYCLES_A_POLL = 1024, RESET_CYCLES = 4, CHARACTER_BITS = 10;
+static const int CYCLES_A_POLL = 1024, RESET_CYCLES = 4, CHARACTER_BITS = 10, FRAME_END = 0xc0;
 static std::deque<Command> planned;
 static Traffic traffic;
 static int64_t cycle, reset_until;
@@ -66,6 +66,7 @@ int main(int argc, char** argv) {
     int sent_bits = 0, heard_bits = -1, heard = 0;
     double send_at = 0, sample_at = 0;
     int64_t active = 0;
+    bool replying = false;  // a reply begins at once, and a summary may end it much later
     for (;;) {
         for (const int64_t stop = cycle + CYCLES_A_POLL; cycle < stop; cycle++) {
 #ifdef RESET_LEVEL
@@ -99,6 +100,7 @@ int main(int argc, char** argv) {
                     for (int character : carried(heard >> 1 & 0xff, true))
                         to_host.emplace_back(cycle + delay, character >> 1);
                     heard_bits = -1;
+                    replying = (heard >> 1 & 0xff) != FRAME_END;
                     active = traffic.last_cycle = cycle + delay;
                 }
             }
@@ -111,7 +113,7 @@ int main(int argc, char** argv) {
         if (!due.empty()) (void)!write(terminal, due.data(), due.size());
 
         const bool resting = from_host.empty() && sending.empty() && to_host.empty() &&
-                             cycle > active + patience;
+                             !replying && cycle > active + patience;
         pollfd sources[] = {{STDIN_FILENO, POLLIN, 0}, {terminal, POLLIN, 0}};
         poll(sources, 2, resting ? -1 : 0);
         if (sources[0].revents) {

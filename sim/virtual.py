@@ -15,6 +15,8 @@ from ..golden import CheckError, InputError
 from ..golden.aliases import Progress, no_progress
 from ..golden.errors import require_range
 from ..golden.exporting import differing_memories
+from ..golden.files import locked
+from ..golden.processes import started
 from ..rtl_gen.timing import patience
 from .builds import verilated
 
@@ -65,19 +67,19 @@ class VirtualBoard(AbstractContextManager["VirtualBoard"]):
         import tty  # not on Windows, where the rest of the package still works
 
         require_range("the time limit in seconds", seconds, 1, MAX_SECONDS)
-        self.system = system = boards.open_system(folder)
-        if system.baud is None:
-            raise InputError(f"{folder} is for no board: run `bayesrtl generate --board NAME`")
-        differing_memories(system.project.model, folder)  # refuses files that are malformed
+        with locked(folder, progress):
+            self.system = system = boards.open_system(folder)
+            if system.baud is None:
+                raise InputError(f"{folder} is for no board: run `bayesrtl generate --board NAME`")
+            differing_memories(system.project.model, folder)  # refuses files that are malformed
+            sources = sources or system.sources(simulated=True)
         if system.reset_level is not None:
             options = [*options, "-CFLAGS", f"-DRESET_LEVEL={system.reset_level}"]
         progress("Compiling the simulator", 0, 1)
-        program = verilated(
-            "virtual", sources or system.sources(simulated=True), system.top, options
-        )
+        program = verilated("virtual", sources, system.top, options)
         progress("Compiling the simulator", 1, 1)
 
-        with ExitStack() as stack:
+        with locked(folder, progress), ExitStack() as stack:
             bridge, terminal = os.openpty()
             stack.callback(os.close, terminal)  # held, so that hosts can come and go
             tty.setraw(terminal)
@@ -86,7 +88,7 @@ class VirtualBoard(AbstractContextManager["VirtualBoard"]):
             bit, delay = system.clock_hz / system.baud, round(latency * system.clock_hz)
             arguments = bridge, bit, patience(system.project.design), delay, seconds
             with os.fdopen(bridge):
-                self._process = subprocess.Popen(
+                simulator = started(
                     [program, *map(str, arguments)],
                     cwd=system.project.folder / "mem",
                     stdin=subprocess.PIPE,
@@ -94,8 +96,7 @@ class VirtualBoard(AbstractContextManager["VirtualBoard"]):
                     bufsize=0,
                     pass_fds=[bridge],
                 )
-            stack.enter_context(self._process)
-            stack.callback(self._process.kill)
+                self._process = stack.enter_context(simulator)
             self.traffic()  # once it answers, the memories have been read from their files
             self._stack = stack.pop_all()
 

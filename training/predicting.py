@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ..golden import Backend, GoldenBackend, InputError, Model, Prediction, Regression
+from ..golden import Backend, GoldenBackend, InputError, Model, Prediction, Regression, Summary
 from ..golden.aliases import Progress, no_progress
 from ..golden.network import check_run
 from ..golden.table import table_writer
@@ -23,12 +23,17 @@ class Written:
     """For each reason, the numbers of its rows, from 0."""
     skipped: int = 0
     """Empty rows and repeated headers between the inputs, which have no line in the table."""
+    passes: int = 0
+    """The samples of all the inputs together."""
+    abstained: int = 0
 
 
 def _results(
-    backend: Backend, source: Any, reader: Reader, samples: int, seed: int
+    backend: Backend, source: Any, reader: Reader, samples: int, seed: int, summary: Summary | None
 ) -> Iterator[tuple[Any, Piece]]:
     check_run(1, samples, seed, 0)
+    if summary:
+        summary.rule(backend.model, samples)  # refuses it before anything is read
     first = 0
 
     def progress(task: str, done: int, total: int) -> None:
@@ -36,7 +41,13 @@ def _results(
 
     for piece in reader.pieces(source, backend.rows_at_once(samples)):
         result = backend.predict(
-            piece.raw, samples=samples, seed=seed, first=first, flags=piece.flags, progress=progress
+            piece.raw,
+            samples=samples,
+            seed=seed,
+            first=first,
+            summary=summary,
+            flags=piece.flags,
+            progress=progress,
         )
         first += len(result)
         yield result, piece
@@ -50,6 +61,7 @@ def predict(
     *,
     samples: int = 10,
     seed: int = 0,
+    summary: Summary | None = None,
     encoder: Path | str | None = None,
     encoding: str | None = None,
     progress: Progress = no_progress,
@@ -57,11 +69,12 @@ def predict(
     """Predictions for a file, a folder of images, a data frame, a dict of columns, a list of
     dicts, a list of texts or an array. A model alone runs on `GoldenBackend`.
 
-    `encoder` is where the model's text encoder now lies, and `encoding` is a CSV file's.
+    `summary` is as for `Backend.predict`. `encoder` is where the model's text encoder now lies,
+    and `encoding` is a CSV file's.
     """
     backend = GoldenBackend(model) if isinstance(model, Model) else model
     reader = Reader.of(backend.model, encoder, encoding, progress)
-    parts = [result for result, _ in _results(backend, source, reader, samples, seed)]
+    parts = [result for result, _ in _results(backend, source, reader, samples, seed, summary)]
     return (Regression if backend.model.targets else Prediction).join(parts)
 
 
@@ -72,6 +85,7 @@ def write_predictions(
     *,
     samples: int = 10,
     seed: int = 0,
+    summary: Summary | None = None,
     encoder: Path | str | None = None,
     encoding: str | None = None,
     progress: Progress = no_progress,
@@ -82,9 +96,9 @@ def write_predictions(
     flagged: dict[str, array[int]] = defaultdict(lambda: array("I"))
     if isinstance(source, str | Path) and Path(source).resolve() == Path(out).resolve():
         raise InputError(f"{out} is the input: write the predictions elsewhere")
-    span = range(0)
+    span, passes, abstained = range(0), 0, 0
     with table_writer(out) as write:
-        for result, piece in _results(backend, source, reader, samples, seed):
+        for result, piece in _results(backend, source, reader, samples, seed, summary):
             write(result, piece.files)
             if piece.numbers:
                 span = range(span.start if span else piece.numbers[0], piece.numbers[-1] + 1)
@@ -92,4 +106,6 @@ def write_predictions(
                 for reason in result.flags[row].split("; "):
                     flagged[reason].append(count + row)
             count += len(result)
-    return Written(count, dict(flagged), max(len(span) - count, 0))
+            passes += int(result.decisions.samples.sum()) if summary else samples * len(result)
+            abstained += int(result.decisions.abstained.sum()) if summary else 0
+    return Written(count, dict(flagged), max(len(span) - count, 0), passes, abstained)

@@ -3,10 +3,9 @@
 from contextlib import AbstractContextManager
 from pathlib import Path
 
-from numpy.typing import ArrayLike
-
-from ...golden import Backend, InputError, load_model
-from ...golden.aliases import Floats, Ints
+from ...golden import InputError, Rule, load_model
+from ...golden.aliases import Ints
+from ...golden.backends import ExactBackend
 from ...golden.network import check_run
 from ...rtl_gen.system.description import Description, LoadImage
 from .board import Board
@@ -14,7 +13,7 @@ from .channel import TIMEOUT
 from .suiting import suited
 
 
-class BoardBackend(Backend, AbstractContextManager["BoardBackend"]):
+class BoardBackend(ExactBackend, AbstractContextManager["BoardBackend"]):
     """The model in `folder`, on a board that holds it: bit for bit what `GoldenBackend` gives.
 
     A board that holds anything else raises `InputError`, and one that stays silent for `timeout`
@@ -33,7 +32,7 @@ class BoardBackend(Backend, AbstractContextManager["BoardBackend"]):
         self._image = LoadImage.of(self.model.network)
         self.board = Board(folder, port, baud=baud, timeout=timeout)
         try:
-            if self.board.description != Description.of(self.model.network.layers):
+            if self.board.description != Description.of(self.model.network):
                 suited(self.model, self.board.description)
                 raise InputError(
                     "the board's bitstream has other lanes than this model: "
@@ -50,15 +49,16 @@ class BoardBackend(Backend, AbstractContextManager["BoardBackend"]):
     def close(self) -> None:
         self.board.close()
 
-    def outputs(self, raw: ArrayLike, *, samples: int, seed: int, first: int = 0) -> Floats:
-        model = self.model
-        return model.decode(self.run(model.quantize(raw), samples=samples, seed=seed, first=first))
+    def _frames(self, x: Ints, rule: Rule | None, *, samples: int, seed: int, first: int) -> Ints:
+        return self.run(x, rule, samples=samples, seed=seed, first=first)
 
-    def run(self, x: Ints, *, samples: int = 10, seed: int = 0, first: int = 0) -> Ints:
-        """`Network.run` of quantized inputs, on the board."""
+    def run(
+        self, x: Ints, rule: Rule | None = None, *, samples: int = 10, seed: int = 0, first: int = 0
+    ) -> Ints:
+        """`Network.frames` of quantized inputs, on the board."""
         network = self.model.network
         network.check_input(x)
         check_run(len(x), samples, seed, first)
         return self.board.run(
-            self._image, x, live=network.live, samples=samples, seed=seed, first=first
+            self._image, network, x, rule, samples=samples, seed=seed, first=first
         )

@@ -5,14 +5,15 @@ import struct
 from collections import Counter, deque
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
+from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
 
-from ...golden import CheckError, InputError
+from ...golden import CheckError, InputError, Network, Rule
 from ...golden.aliases import Ints, Progress, no_progress
-from ...rtl_gen.system.description import WORDS_A_LAYER, Description, LoadImage
-from ...rtl_gen.system.protocol import OUTPUT_BITS, Kind
+from ...rtl_gen.system.description import Description, LoadImage
+from ...rtl_gen.system.protocol import MIN_CYCLES_A_BIT, OUTPUT_BITS, Kind
 from ...rtl_gen.system.registers import MAGIC, VERSION, Register
 from .channel import TIMEOUT, Channel, SilentBoard
 from .frames import Request, pack_input, unpack_outputs
@@ -78,9 +79,9 @@ class Board(AbstractContextManager["Board"]):
                 f"the board speaks version {version} of the link, and this bayesrtl {VERSION}: "
                 "generate, build and program it again"
             )
-        layers, self.channel.buffer = self.read(Register.LAYERS, Register.BUFFER)
+        words, self.channel.buffer = self.read(Register.DESCRIBED, Register.BUFFER)
         first = Register.DESCRIPTION.index
-        reads = [Request.read(first + word) for word in range(layers * WORDS_A_LAYER)]
+        reads = [Request.read(first + word) for word in range(words)]
         return Description.from_bytes(self._ask(reads))
 
     def _too_noisy(self) -> CheckError:
@@ -105,14 +106,21 @@ class Board(AbstractContextManager["Board"]):
     def write(self, values: dict[Register, int]) -> None:
         self._ask([Request(Kind.WRITE, k.index, value) for k, value in values.items()])
 
-    def start(self, image: LoadImage, *, seed: int = 0, samples: int = 1) -> bool:
+    def start(
+        self, image: LoadImage, *, seed: int = 0, samples: int = 1, rule: Rule | None = None
+    ) -> bool:
         """Have the board read its memories back. If they hold `image`, it takes inputs."""
         status = Register.STATUS
+        named = {
+            "seed": seed,
+            "samples": samples,
+            "summary": bool(rule),
+            **(asdict(rule) if rule else {}),
+        }
+        settings = {Register[name.upper()]: value for name, value in named.items()}
         for _ in range(_ATTEMPTS):
-            # In this order, a reset that loses the seed also loses the leave to predict.
-            self.write(
-                {Register.EXPECTED: image.checksum, Register.SEED: seed, Register.SAMPLES: samples}
-            )
+            # In this order, a reset that loses a setting also loses the leave to predict.
+            self.write({Register.EXPECTED: image.checksum, **settings})
             for _ in range(len(image.data) // _CYCLES_A_POLL + _ATTEMPTS):
                 state, expected = self.read(status, Register.EXPECTED)
                 if expected != image.checksum:
@@ -154,42 +162,55 @@ class Board(AbstractContextManager["Board"]):
             else:
                 starts.clear()
 
-    def require(self, image: LoadImage, *, seed: int = 0, samples: int = 1) -> None:
+    def require(
+        self, image: LoadImage, *, seed: int = 0, samples: int = 1, rule: Rule | None = None
+    ) -> None:
         """`start`, or raise `InputError` if the board holds anything but `image`."""
-        if not self.start(image, seed=seed, samples=samples):
+        if not self.start(image, seed=seed, samples=samples, rule=rule):
             raise InputError(
                 "the board holds another model, or one whose load was cut short: "
                 "run `bayesrtl board load`"
             )
 
     def run(
-        self, image: LoadImage, x: Ints, *, live: int, samples: int, seed: int, first: int
+        self,
+        image: LoadImage,
+        network: Network,
+        x: Ints,
+        rule: Rule | None,
+        *,
+        samples: int,
+        seed: int,
+        first: int,
     ) -> Ints:
-        """Outputs `[input, sample, output]`, from a board that must hold `image`.
+        """`network.frames`, from a board that must hold `image`, which is that network's.
 
-        If an answer would be longer than its input, its outputs travel in as few bits as the
-        largest so far needed. One that needs more is asked for again in full, as if it were lost.
+        If raw samples would be longer than their input, they travel in as few bits as the
+        largest so far needed. An answer that needs more is asked for again, as if it were lost.
         """
-        first_layer, last_layer = self.description.specs[0], self.description.specs[-1]
-        full, count = min(last_layer.sum.bits, OUTPUT_BITS), samples * live
+        fmt, shape = network.summary, network.frame_shape(rule, samples)
+        full, count = fmt.word_bits if rule else min(fmt.value.bits, OUTPUT_BITS), math.prod(shape)
+        # Nothing comes until a summary's last sample, and the clock may be as slow as this.
+        cycles = samples * self.description.pass_cycles if rule else 0
+        self.channel.grace = cycles / (MIN_CYCLES_A_BIT * self.baud)
         outputs = np.empty((len(x), count), np.int64)
         failures = Counter[int]()
 
         def request_for(row: int) -> Request:
-            kind, payload = pack_input(x[row], first_layer.x)
-            narrows = self._needed_bits and row not in failures and count * full > 8 * len(payload)
-            width = self._needed_bits if narrows else full
+            kind, payload = pack_input(x[row], network.layers[0].spec.x)
+            narrows = not rule and row not in failures and count * full > 8 * len(payload)
+            width = (self._needed_bits if narrows else 0) or full
             return Request(kind, width - 1, first + row, payload, -(-count * width // 8))
 
         unanswered = deque(range(len(x)))
         while unanswered:
-            self.require(image, seed=seed, samples=samples)
+            self.require(image, seed=seed, samples=samples, rule=rule)
             rows, unanswered = unanswered, deque()
             for request, reply in self.channel.stream(rows, request_for):
                 row, width = request.word - first, request.argument + 1
                 if reply and reply.accepted and not reply.too_narrow:
                     outputs[row] = values = unpack_outputs(reply.data, count, width)
-                    if width > self._needed_bits:
+                    if not rule and width > self._needed_bits:
                         largest = int(max(values.max(), ~values.min()))
                         self._needed_bits = max(self._needed_bits, largest.bit_length() + 1)
                     continue
@@ -202,4 +223,4 @@ class Board(AbstractContextManager["Board"]):
                 if reply and not reply.accepted:  # it was reset, and must be started again
                     unanswered += rows
                     rows.clear()
-        return outputs.reshape(len(x), samples, live)
+        return outputs.reshape(len(x), *shape)

@@ -39,6 +39,8 @@ class Channel:
         self.serial, self.timeout, self.buffer = serial, timeout, LEAST_BUFFER
         self.lost = 0
         """How many requests have had no reply."""
+        self.grace = 0.0
+        """Seconds that the board may think in silence, beyond `timeout`."""
         # An earlier host's replies may still be on their way.
         self._tag = secrets.randbelow(_TAGS)
         self._flying: dict[int, Request] = {}
@@ -98,7 +100,7 @@ class Channel:
 
     def _listen(self) -> None:
         timeout = self.timeout * (_FIRST_SHARE if self._restarting else 1)
-        timeout += 10 * self._stored / self.serial.baudrate
+        timeout += 10 * self._stored / self.serial.baudrate + self.grace * (not self._restarting)
         # Bytes are a sign of life only as long as they can be the replies, every one escaped.
         credible = 2 * sum(request.reply_size for request in self._flying.values())
         heard = probed = time.monotonic()

@@ -10,6 +10,7 @@ from amaranth.lib.wiring import In, Out
 from ..base import Block, register
 from ..core import LoadableCore
 from ..design import CoreDesign
+from ..ingress import SETTINGS
 from ..replay import SLOTS
 from ..streams import moves
 from ..verilog import LayerInstance
@@ -71,15 +72,13 @@ class Control(Block):
         m = Module()
         m.submodules.core = core = self._core
         m.submodules.loader = loader = Loader(self.design)
-        seed, samples = Signal.like(core.seed), Signal(len(core.samples), init=DEFAULT_SAMPLES)
-        m.d.comb += [
-            core.seed.eq(seed),
-            core.samples.eq(samples),
-            core.load.eq(loader.load),
-            loader.read_back.eq(core.read_back),
-        ]
+        m.d.comb += [core.load.eq(loader.load), loader.read_back.eq(core.read_back)]
         expected = Signal(32)
-        stored = {Register.SEED: seed, Register.SAMPLES: samples, Register.EXPECTED: expected}
+        stored = {Register.EXPECTED: expected}
+        for name, bits in SETTINGS.items():
+            setting = Signal(bits, name=name, init=DEFAULT_SAMPLES * (name == "samples"))
+            stored[Register[name.upper()]] = setting
+            m.d.comb += getattr(core, name).eq(setting)
         for target, value in stored.items():
             with m.If(self._written(target)):
                 m.d.sync += value.eq(self.bus.data)
@@ -90,7 +89,8 @@ class Control(Block):
             {
                 Register.MAGIC: MAGIC,
                 Register.VERSION: VERSION,
-                Register.IDENTITY: Description.of(self.design.layers).identity,
+                Register.IDENTITY: Description.of(self.design).identity,
+                Register.DESCRIBED: len(bytes(Description.of(self.design))) // 4,
                 Register.LAYERS: len(self.design.layers),
                 Register.BUFFER: self.buffer,
                 Register.STATUS: Cat(getattr(self, name.lower()) for name in STATUS_BITS),
@@ -181,7 +181,7 @@ class Control(Block):
         return counters
 
     def _read(self, m: Module, values: dict[Register, Value | int]) -> None:
-        described = struct.iter_unpack("<I", bytes(Description.of(self.design.layers)))
+        described = struct.iter_unpack("<I", bytes(Description.of(self.design)))
         words = {register.index: value for register, value in values.items()}
         words |= {
             index: word for index, (word,) in enumerate(described, Register.DESCRIPTION.index)

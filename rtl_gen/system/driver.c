@@ -74,6 +74,26 @@ bayesrtl_result bayesrtl_configure(const bayesrtl_device *device, uint32_t seed,
     return BAYESRTL_OK;
 }
 
+bayesrtl_result bayesrtl_summarize(const bayesrtl_device *device, const bayesrtl_rule *rule) {
+    if (rule) {
+        if (rule->least > 0xffff || rule->margin > 0xfff || rule->threshold > 0xffff)
+            return BAYESRTL_BAD_ARGUMENT;
+        put(device, BAYESRTL_LEAST, rule->least);
+        put(device, BAYESRTL_MARGIN, rule->margin);
+        put(device, BAYESRTL_THRESHOLD, rule->threshold);
+    }
+    put(device, BAYESRTL_SUMMARY, rule != NULL);
+    return BAYESRTL_OK;
+}
+
+bayesrtl_decision bayesrtl_decision_of(const uint32_t *frame, size_t words) {
+    bayesrtl_decision decision;
+    decision.samples = frame[words - 2];
+    decision.index = frame[words - 1] & (BAYESRTL_ABSTAINS - 1);
+    decision.abstains = (frame[words - 1] & BAYESRTL_ABSTAINS) != 0;
+    return decision;
+}
+
 bayesrtl_counters bayesrtl_read_counters(const bayesrtl_device *device) {
     bayesrtl_counters counters;
     counters.answers = get(device, BAYESRTL_ANSWERS); /* first, so that it never exceeds inputs */

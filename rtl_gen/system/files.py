@@ -4,6 +4,7 @@ from importlib.resources import files
 
 from jinja2 import Template
 
+from ...golden.summary_formats import ABSTAIN_BIT
 from ..base import TOP
 from ..design import CoreDesign
 from ..verilog import check_name, module_verilog
@@ -31,6 +32,6 @@ def c_driver() -> dict[str, str]:
     here = files(__package__)
     header = Template(here.joinpath("driver.h.j2").read_text(), keep_trailing_newline=True)
     return {
-        "bayesrtl_driver.h": header.render(map=registers),
+        "bayesrtl_driver.h": header.render(map=registers, abstains=1 << ABSTAIN_BIT),
         "bayesrtl_driver.c": here.joinpath("driver.c").read_text(),
     }

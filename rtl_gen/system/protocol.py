@@ -3,9 +3,10 @@
 from enum import IntEnum, IntFlag
 
 from ...golden import LayerSpec
+from ...golden.summary_formats import WORD_BITS
 
 MIN_CYCLES_A_BIT = 8
-OUTPUT_BITS = 32
+OUTPUT_BITS = WORD_BITS
 
 # A frame is its bytes and their CRC-32, escaped as in SLIP (RFC 1055), and then END.
 END, ESCAPE = 0xC0, 0xDB
@@ -31,7 +32,7 @@ class Kind(IntEnum):
     LOAD = 3
     """`argument` words follow, for LOAD_DATA. They are refused unless LOADED equals `word`."""
     PREDICT = 4
-    """Input number `word` follows. Each output comes back in `argument + 1` bits."""
+    """Input number `word` follows. Each word of its answer comes back in `argument + 1` bits."""
     PREDICT_SPARSE = 5
     """The same, but a zero is one 0 bit, and any other value follows a 1 bit."""
     RESTART = 6

@@ -5,7 +5,7 @@ from enum import Enum
 from typing import Literal
 
 MAGIC = int.from_bytes(b"BRTL", "little")
-VERSION = 1
+VERSION = 2
 """Of the register map, the description and the link's protocol together."""
 
 ADDRESS_BITS = 12
@@ -20,7 +20,7 @@ STATUS_BITS = {
     "WAITING": "A load or a check waits for the answers that are under way",
     "LOADING": "LOAD_DATA takes words",
     "CHECKING": "The memories are being read",
-    "BUSY": "An input has no whole answer yet",
+    "BUSY": "An input has no whole answer yet, or passes that it discarded still run",
 }
 
 
@@ -38,13 +38,18 @@ class Register(Enum):
 
     MAGIC = Layout(0x000, "R", f"{MAGIC:#x}, the text BRTL")
     VERSION = Layout(0x004, "R", f"{VERSION}, of this map and of the link's protocol")
-    IDENTITY = Layout(0x008, "R", "A hash of DESCRIPTION: the layers' sizes, formats and lanes")
+    IDENTITY = Layout(0x008, "R", "A hash of DESCRIPTION: the task, sizes, formats and lanes")
     LAYERS = Layout(0x00C, "R", "The number of layers")
     BUFFER = Layout(0x010, "R", "Bytes of requests that the UART link holds; 0 with no link")
+    DESCRIBED = Layout(0x014, "R", "Words of DESCRIPTION")
     CONTROL = Layout(0x020, "W", "Commands", CONTROL_BITS)
     STATUS = Layout(0x024, "R", "What the core is doing", STATUS_BITS)
     SEED = Layout(0x028, "RW", "Of the noise, read with each input's first beat. 0 after reset")
     SAMPLES = Layout(0x02C, "RW", f"Passes for each input, 16 bits. {DEFAULT_SAMPLES} after reset")
+    SUMMARY = Layout(0x030, "RW", "Bit 0 asks for summaries, not raw samples. 0 after reset")
+    LEAST = Layout(0x034, "RW", "The first count that may stop early, 16 bits. 0 is none")
+    MARGIN = Layout(0x038, "RW", "The lead that stops it, in sixteenths of a sample, 12 bits")
+    THRESHOLD = Layout(0x03C, "RW", "At which a summary abstains, 16 bits. 0 is never")
     EXPECTED = Layout(0x040, "RW", "The checksum of the model that is wanted. A write checks it")
     CHECKSUM = Layout(0x044, "R", "CRC-32 of what the last check read from the memories")
     LOAD_DATA = Layout(0x048, "W", "The next four bytes of a load, lowest first")
@@ -53,7 +58,7 @@ class Register(Enum):
     ANSWERS = Layout(0x084, "R", "Counts the answers that were finished")
     FAULTS = Layout(0x088, "R", "Counts inputs of the wrong length, and damaged link frames")
     CYCLES = Layout(0x08C, "R", "Counts the cycles with BUSY set")
-    DESCRIPTION = Layout(0x800, "R", "Five words for each layer, from here on")
+    DESCRIPTION = Layout(0x800, "R", "Five words for each layer, and ten more for a convolution")
 
     @property
     def index(self) -> int:

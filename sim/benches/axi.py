@@ -1,7 +1,7 @@
 """The AXI4-Lite registers and the C driver, with the streams that they control."""
 
 import ctypes
-from dataclasses import replace
+from dataclasses import astuple, replace
 from typing import Any
 
 import cocotb
@@ -10,6 +10,7 @@ from cocotb.triggers import ClockCycles
 from cocotbext.axi import AxiLiteBus, AxiLiteMaster, AxiResp
 
 from ...golden import Network
+from ...golden.summary_formats import ABSTAIN_BIT, MARGIN_BITS
 from ...rtl_gen.system.description import Description, LoadImage
 from ...rtl_gen.system.registers import DEFAULT_SAMPLES, MAGIC, VERSION, Register
 from .common import Mismatch, expect, pauses, read
@@ -24,14 +25,15 @@ def _retrained(network: Network) -> Network:
         replace(
             k,
             mu=~k.mu,
-            sigma=k.sigma ^ 1,
+            sigma=k.sigma ^ k.spec.weight.bayesian,
             bias_mu=~k.bias_mu,
             bias_gain=k.bias_gain ^ 1,
             shift=abs(k.shift - 1),
+            scale=k.scale / 100,
         )
         for k in network.layers
     )
-    return Network(layers, max(network.live - 1, 1))
+    return replace(network, layers=layers, live=max(network.live - 1, 1))
 
 
 class Bench(Streams):
@@ -85,7 +87,7 @@ async def _started(dut: Any) -> Bench:
 @cocotb.test()
 async def registers_under_pauses(dut: Any) -> None:
     bench = await _started(dut)
-    lite, description = bench.lite, Description.of(bench.network.layers)
+    lite, description = bench.lite, Description.of(bench.network)
     writes, reads = lite.write_if, lite.read_if
     channels = writes.aw_channel, writes.w_channel, writes.b_channel
     for seed, channel in enumerate((*channels, reads.ar_channel, reads.r_channel)):
@@ -95,6 +97,7 @@ async def registers_under_pauses(dut: Any) -> None:
         Register.VERSION: VERSION,
         Register.IDENTITY: description.identity,
         Register.LAYERS: len(description.specs),
+        Register.DESCRIBED: len(bytes(description)) // 4,
         Register.SAMPLES: DEFAULT_SAMPLES,
     }
     for register in list(Register)[:-1]:
@@ -105,14 +108,14 @@ async def registers_under_pauses(dut: Any) -> None:
     # Reads and writes at once, with a word beyond the description.
     words = bytes(description) + bytes(4)
     reading = cocotb.start_soon(lite.read(Register.DESCRIPTION.value.offset, len(words)))
-    await lite.write_dwords(Register.SEED.value.offset, [0x89ABCDEF, 0x12345678])
+    await lite.write_dwords(Register.SEED.value.offset, [0x89ABCDEF - 0x1110 * k for k in range(6)])
     expect("DESCRIPTION", (await reading).data, words)
     narrow = await lite.write(Register.SEED.value.offset, b"\0")
     expect("the response to a narrow write", narrow.resp, AxiResp.SLVERR)
     expect(
-        "SEED and SAMPLES",
-        await lite.read_dwords(Register.SEED.value.offset, 2),
-        [0x89ABCDEF, 0x5678],
+        "SEED to THRESHOLD",
+        await lite.read_dwords(Register.SEED.value.offset, 6),
+        [0x89ABCDEF, 0xBCDF, 1, 0x9ABF, 0x9AF, 0x789F],
     )
 
 
@@ -126,7 +129,7 @@ async def inputs_wait_for_a_good_check(dut: Any) -> None:
     expect("CHECKSUM", await bench.get(Register.CHECKSUM), bench.image.checksum)
     await bench.expect_shut()
     expect("READY", await bench.check(bench.image.checksum), True)
-    bench.send(bench.typical(1), length=bench.spec.inputs + 1)
+    bench.send(bench.typical(1), length=bench.spec.takes + 1)
     await bench.finish()
 
     first = Register.INPUTS.value.offset
@@ -178,6 +181,14 @@ class _Device(ctypes.Structure):
     )
 
 
+class _Decision(ctypes.Structure):
+    _fields_ = (("values", ctypes.c_uint32 * 3),)
+
+
+def _words(*values: int) -> Any:
+    return (ctypes.c_uint32 * len(values))(*values)
+
+
 class _Counters(ctypes.Structure):
     _fields_ = (("values", ctypes.c_uint32 * 4),)
 
@@ -223,7 +234,19 @@ async def c_driver(dut: Any) -> None:
 
     await load("OK", bytes(image))
     bench.network = retrained
-    bench.send(bench.typical(2))
+    await gives("BAD_ARGUMENT", "summarize", _words(1, 1 << MARGIN_BITS, 0))
+    x = bench.typical(1)
+    bench.rule = bench.edge_rule(x, samples=bench.samples, least=1, at=1, beyond=1)
+    await gives("OK", "summarize", _words(*astuple(bench.rule)))
+    bench.send(x)
+    await bench.finish()
+    library.bayesrtl_decision_of.restype = _Decision
+    decision = library.bayesrtl_decision_of(_words(9, 5, 3 | 1 << ABSTAIN_BIT), ctypes.c_size_t(3))
+    expect("bayesrtl_decision_of", decision.values[:], [3, 5, 1])
+
+    bench.rule = None
+    await gives("OK", "summarize", None)
+    bench.send(bench.typical(1))
     await bench.finish()
     expect("the counters", (await call("read_counters")).values[:3], [3, 3, 0])
     await call("clear_counters")

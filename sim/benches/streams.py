@@ -14,7 +14,7 @@ from ...golden.summary_formats import ABSTAIN_BIT
 from ...rtl_gen.design import OUTPUT_BITS
 from ...rtl_gen.summary.costs import finishing_cycles
 from ..frames import frame_bytes
-from ..rules import edge_rule
+from ..rules import edge_rule, frame_axes
 from ..stimuli import sparse_inputs
 from .common import (
     PERIOD_NS,
@@ -41,7 +41,7 @@ class Streams:
         self.network, self.design, self.density, self.inputs = load_job()
         self.spec = self.network.layers[0].spec
         self.pass_cycles = sum(k.slowest + k.drain_latency for k in self.design.layers)
-        self.owed: list[tuple[int, int, Ints, bool]] = []
+        self.owed: list[tuple[int, int, Rule | None, Ints, bool]] = []
         self.number = 0
         start_clock(dut.aclk)
         dut.aresetn.value = 0
@@ -97,15 +97,13 @@ class Streams:
             self.source.send_nowait(AxiStreamFrame(data, tuser=numbers))
             taken = self.spec.x.saturate(np.pad(sent, (0, size))[:size])
             samples = max(self.samples, 1)
-            noise, wrong_length = {"seed": self.seed, "first": self.number}, len(sent) != size
+            (expected,) = self.network.frames(
+                taken[None], self.rule, samples=samples, seed=self.seed, first=self.number
+            )
+            wrong_length = len(sent) != size
             if self.rule:
-                (expected,) = self.network.summarize(
-                    taken[None], self.rule, samples=samples, **noise
-                )
                 expected[-1] |= wrong_length << ABSTAIN_BIT
-            else:
-                (expected,) = self.network.run(taken[None], samples=samples, **noise)
-            self.owed.append((self.number, samples, expected, wrong_length))
+            self.owed.append((self.number, samples, self.rule, expected, wrong_length))
             self.number += 1
 
     async def within(self, passes: int, awaitable: Any, what: str) -> Any:
@@ -117,11 +115,11 @@ class Streams:
 
     async def finish(self) -> None:
         """Check every answer owed, and that nothing follows them."""
-        for number, samples, expected, wrong_length in self.owed:
+        for number, samples, rule, expected, wrong_length in self.owed:
             frame = await self.within(
                 samples, self.sink.recv(False), f"no answer to input {number}"
             )
-            axes = ["sample", "output"] if expected.ndim > 1 else ["summary word"]
+            axes = frame_axes(rule)[1:]
             got = [v for word in frame.tdata for v in unpack(word, IntFormat(OUTPUT_BITS, True), 1)]
             compare(got, expected, axes, f"input {number}, ")
             flags = np.full(expected.shape, int(wrong_length))

@@ -1,6 +1,6 @@
 """A board's top level against the protocol, through its UART pins, from a host that is 2% off."""
 
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Any, cast
 
 import cocotb
@@ -9,10 +9,12 @@ from cocotbext.uart import UartSink, UartSource
 
 from ...boards.host.frames import END_BYTE, Reply, Request, pack_input, unpack_outputs
 from ...golden.aliases import Ints
+from ...rtl_gen.summary.costs import finishing_cycles
 from ...rtl_gen.system.description import LoadImage
 from ...rtl_gen.system.protocol import END, ESCAPE, OUTPUT_BITS, Kind
 from ...rtl_gen.system.registers import Register
 from ...rtl_gen.timing import patience
+from ..rules import early_rule, frame_axes
 from ..stimuli import dense_inputs, sparse_inputs
 from .common import Mismatch, compare, expect, load_job, start_clock
 
@@ -24,7 +26,8 @@ class Host:
         self.network, self.design, clock_hz, baud, reset_level = load_job()
         self.image, self.tag = LoadImage.of(self.network), 0
         period = 2 * round(0.5e12 / clock_hz)
-        self.patience = patience(self.design) * period + round(50e13 / baud)
+        cycles = patience(self.design) + finishing_cycles(self.design.summary)
+        self.patience = cycles * period + round(50e13 / baud)
         start_clock(dut.clock, period)
         if reset_level is not None:
             dut.reset.value = not reset_level
@@ -107,6 +110,21 @@ async def predictions(dut: Any, baud_error: float) -> None:
         golden = host.network.run(x[None], samples=2, seed=_ESCAPED_WORD, first=number)[0]
         got = unpack_outputs(reply.data, len(reply.data) // 4, OUTPUT_BITS).tolist()
         compare(got, golden, ["sample", "output"], f"input {number}, ")
+
+
+@cocotb.test()
+async def a_summary(dut: Any) -> None:
+    host = await _started(dut, 0)
+    x, samples = sparse_inputs(host.network.layers[0].spec, 1, 0.3), 4
+    rule = early_rule(host.network, x, samples, 0)
+    expect("READY", await host.check(), True)
+    settings = {"samples": samples, "summary": 1, **asdict(rule)}
+    *_, reply = await host.ask(
+        *(Request(Kind.WRITE, Register[k.upper()].index, value) for k, value in settings.items()),
+        host.predict(x[0], 0),
+    )
+    got = unpack_outputs(reply.data, len(reply.data) // 4, OUTPUT_BITS).tolist()
+    compare(got, host.network.summarize(x, rule, samples=samples), frame_axes(rule))
 
 
 @cocotb.test()

@@ -19,20 +19,23 @@ from serial.tools.list_ports_common import ListPortInfo
 from bayesrtl.boards.host import Board, write_image
 from bayesrtl.boards.host.frames import Reply, Request, framed, pack_input, unpack_outputs
 from bayesrtl.boards.host.ports import Wiring
-from bayesrtl.boards.host.suiting import recipe_lines
+from bayesrtl.boards.host.suiting import recipe_lines, suited
 from bayesrtl.golden import (
     CheckError,
     InputError,
     IntFormat,
     Mapping,
+    Pool,
     Probit,
     WeightFormat,
+    Window,
     export,
     load_model,
     save_model,
 )
 from bayesrtl.rtl_gen.system import Description, LoadImage
 from bayesrtl.rtl_gen.system.protocol import Kind
+from conv_factories import HALVE, random_conv_model
 from factories import design_for, project_for, random_model
 
 ODD = {
@@ -68,9 +71,9 @@ def test_values_are_packed_from_the_lowest_bit():
 
 def test_a_description_holds_every_format_and_lane():
     model = random_model([5, 4, 2], [Mapping(4, 2, 2), Mapping(3, 2)], **ODD)
-    description = Description.of(model.network.layers)
+    description = Description.of(model.network)
     assert Description.from_bytes(bytes(description)) == description
-    assert description == Description.of(design_for(model).layers)
+    assert description == Description.of(design_for(model))
     moved = replace(description, mappings=(Mapping(4, 2, 4), Mapping(3, 2)))
     assert moved.identity != description.identity
 
@@ -79,12 +82,44 @@ def test_the_refusals_recipe_lines_name_the_bitstreams_formats():
     from bayesrtl.training import Recipe
     from bayesrtl.training.calibration import weight_formats
 
-    description = Description.of(random_model([5, 4, 2], **ODD).network.layers)
+    description = Description.of(random_model([5, 4, 2], **ODD).network)
     recipe = Recipe(data={"name": "digits"}, **yaml.safe_load(recipe_lines(description)))
     assert recipe.hidden == (4,) and recipe.quantization.layers[0].signed
     for fixed, spec in zip(recipe.quantization.layers, description.specs, strict=True):
         assert weight_formats(fixed, fixed.mu_bits, fixed.sigma_bits) == [spec.weight]
         assert fixed.activation_bits == spec.x.bits
+
+
+@pytest.mark.parametrize(
+    ("shape", "window", "pools"),
+    [
+        ((9, 7, 2), Window((3, 2), (2, 1), (1, 0)), (HALVE, Pool((1, 2), kind="average"))),
+        ((1, 9, 2), Window((1, 3), (1, 2), (0, 1)), (Pool((1, 2), (1, 2), kind="average"),)),
+    ],
+)
+def test_a_description_and_its_recipe_hold_convolutions(shape, window, pools):
+    from bayesrtl.training import Recipe
+    from bayesrtl.training.architecture import kernels_of
+
+    weights = [WeightFormat.deterministic(6), WeightFormat(), WeightFormat()]
+    model = random_conv_model(shape, [(3, window, *pools)], (4, 2), weights=weights)
+    model = model.remap([Mapping(3, 3, tiled=True), Mapping(2, shared=True), Mapping(1)])
+    description = Description.of(model.network)
+    for each in description, replace(description, regression=True):
+        assert Description.from_bytes(bytes(each)) == each
+
+    recipe = Recipe(data={"name": "digits"}, **yaml.safe_load(recipe_lines(description)))
+    (kernels,) = kernels_of(recipe.convolutions, shape[2], shape[shape[0] == 1 : 2])
+    assert (kernels.conv, kernels.outputs) == (description.specs[0].conv, 3)
+    assert (recipe.hidden, recipe.deterministic) == ((4,), (0,))
+
+    plain = model.remap([Mapping.default(spec) for spec in description.specs])
+    assert Description.of(suited(plain, description).network) == description
+    swapped = [replace(k, kind="max") for k in pools]
+    other = random_conv_model(shape, [(3, window, *swapped)], (4, 2), weights=weights)
+    assert Description.of(other.network).identity != Description.of(plain.network).identity
+    with pytest.raises(InputError, match="for other convolutions"):
+        suited(other, description)
 
 
 def test_an_image_is_the_exported_memories_on_the_bitstreams_lanes(tmp_path):

@@ -26,7 +26,7 @@ def folder(tmp_path_factory):
 
 def test_the_top_level_the_registers_and_the_c_driver_pass(folder):
     outcomes = verify_system(folder)
-    assert [o for o in outcomes if o.failure] == [] and len(outcomes) == 8
+    assert [o for o in outcomes if o.failure] == [] and len(outcomes) == 9
 
 
 def test_each_bench_can_fail(folder, tmp_path):

@@ -24,6 +24,8 @@ from bayesrtl.golden import (
     IntFormat,
     Mapping,
     Network,
+    Summary,
+    Targets,
     WeightFormat,
     load_model,
     save_model,
@@ -35,6 +37,8 @@ from bayesrtl.sim import Fault, VirtualBoard, verify_board
 from factories import draw, random_model
 
 pytestmark = pytest.mark.xdist_group("virtual board")
+
+TARGETS = Targets(tuple("abcde"), *np.ones((3, 5)))
 
 
 @pytest.fixture(scope="module")
@@ -79,6 +83,22 @@ def test_it_gives_goldens_predictions_and_then_a_new_models(board, models, folde
         BoardBackend(folder, board.port)
 
 
+def test_summaries_equal_goldens_however_long_the_board_is_silent(board, models, folder):
+    x, golden = inputs(np.random.default_rng(0), 12), GoldenBackend(models[folder])
+    with BoardBackend(folder, board.port) as backend:
+        for rows, samples, summary in (
+            (12, 9, Summary(least=2, margin=0.7, threshold=0.5)),
+            (12, 2, None),
+            (1, 300, Summary()),
+        ):
+            board.inject(Fault.RESET, to_host=False, after=200)
+            got, expected = (
+                k.predict(x[:rows], samples=samples, summary=summary) for k in (backend, golden)
+            )
+            assert got.cells() == expected.cells()
+            assert np.array_equal(got.decisions, expected.decisions)
+
+
 def test_a_model_retrained_in_the_bitstreams_folder_keeps_that_folder_whole(
     board, folder, tmp_path
 ):
@@ -92,6 +112,7 @@ def test_a_model_retrained_in_the_bitstreams_folder_keeps_that_folder_whole(
 def test_models_that_do_not_suit_are_refused_and_change_nothing(board, folder, tmp_path):
     for model, message in (
         (random_model([100, 21, 5]), "for a 101-21-5 network, and this one is 100-21-5"),
+        (replace(random_model(SIZES), classes=(), targets=TARGETS), "is for a classifier"),
         (random_model([101, 20, 5]), r"(?s)other hidden sizes.*hidden: \[21\]"),
         (random_model(SIZES, weights=[WeightFormat(mu_shift=1)] * 2), "(?s)formats.*mu_shift: 2"),
     ):
