@@ -14,13 +14,13 @@ from ...golden.contents import memory_images
 from ...golden.geometry import MAX_POOLS, Convolution, Pool, Window
 from .registers import MAGIC
 
-_LAYER = struct.Struct("<3H14B")
+_LAYER = struct.Struct("<3H15B3x")
 _GEOMETRY = struct.Struct(f"<{2 + 6 * (1 + MAX_POOLS)}H")
 _CODINGS: Final = ("pow2", "linear", "none")
 _POOLS: Final = ("max", "average")
 _LAYER_CYCLES = 200  # to seed and to drain
 
-# A layer's last byte. Two bits for each pool follow these: 0 for none, or else its kind from 1.
+# A layer's flags. Two bits for each pool follow these: 0 for none, or else its kind from 1.
 _SHARED, _CONVOLUTION, _REGRESSION, _FIRST_POOL = range(4)
 
 
@@ -51,7 +51,7 @@ def _layer_bytes(s: LayerSpec, m: Mapping, regression: bool) -> bytes:
         *(s.x.bits, s.x.signed, s.y.bits, s.y.signed),
         *(s.weight.mu_bits, s.weight.sigma_bits, _CODINGS.index(s.weight.coding)),
         *(s.weight.mu_shift, s.weight.sigma_shift),
-        *(s.weight.probit.in_bits, s.weight.probit.out_bits, flags),
+        *(s.weight.probit.in_bits, s.weight.probit.out_bits, m.mixers, flags),
     )
     return _LAYER.pack(*fields) + geometry
 
@@ -86,7 +86,7 @@ class Description:
     def from_bytes(cls, data: bytes) -> Self:
         specs, mappings, stream, flags = [], [], BytesIO(data), 0
         while fields := stream.read(_LAYER.size):
-            inputs, outputs, lanes, rows, drain, *formats, flags = _LAYER.unpack(fields)
+            inputs, outputs, lanes, rows, drain, *formats, mixers, flags = _LAYER.unpack(fields)
             x, x_signed, y, y_signed, mu, sigma, coding, mu_shift, sigma_shift, *probit = formats
             weight = WeightFormat(
                 mu, sigma, _CODINGS[coding], mu_shift, sigma_shift, Probit(*probit)
@@ -94,7 +94,8 @@ class Description:
             x, y = IntFormat(x, bool(x_signed)), IntFormat(y, bool(y_signed))
             conv = _read_convolution(stream, flags) if flags >> _CONVOLUTION & 1 else None
             specs.append(LayerSpec(inputs, outputs, x, weight, y, conv))
-            mappings.append(Mapping(lanes, rows, drain, bool(flags >> _SHARED & 1), bool(conv)))
+            shared = bool(flags >> _SHARED & 1)
+            mappings.append(Mapping(lanes, rows, drain, shared, bool(conv), mixers))
         return cls(tuple(specs), tuple(mappings), bool(flags >> _REGRESSION & 1))
 
     @property

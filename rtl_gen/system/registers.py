@@ -58,7 +58,7 @@ class Register(Enum):
     ANSWERS = Layout(0x084, "R", "Counts the answers that were finished")
     FAULTS = Layout(0x088, "R", "Counts inputs of the wrong length, and damaged link frames")
     CYCLES = Layout(0x08C, "R", "Counts the cycles with BUSY set")
-    DESCRIPTION = Layout(0x800, "R", "Five words for each layer, and ten more for a convolution")
+    DESCRIPTION = Layout(0x800, "R", "Six words for each layer, and ten more for a convolution")
 
     @property
     def index(self) -> int:

@@ -7,7 +7,7 @@ import threading
 import time
 import tty
 from contextlib import contextmanager, suppress
-from dataclasses import replace
+from dataclasses import fields, replace
 
 import numpy as np
 import pytest
@@ -76,6 +76,14 @@ def test_a_description_holds_every_format_and_lane():
     assert description == Description.of(design_for(model))
     moved = replace(description, mappings=(Mapping(4, 2, 4), Mapping(3, 2)))
     assert moved.identity != description.identity
+
+
+@pytest.mark.parametrize("name", [k.name for k in fields(Mapping) if k.name != "tiled"])
+def test_a_description_holds_every_field_of_a_mapping(name):
+    plain = Description.of(random_model([5, 4], [Mapping(4)]).network)
+    value = getattr(Mapping(4), name)
+    changed = replace(plain, mappings=(replace(Mapping(4), **{name: 2 * value or True}),))
+    assert Description.from_bytes(bytes(changed)) == changed != plain
 
 
 def test_the_refusals_recipe_lines_name_the_bitstreams_formats():

@@ -202,7 +202,7 @@ def test_an_interrupted_call_leaves_nothing_for_the_next(board, models, folder, 
 
 def test_board_test_finds_a_wrong_bit(board, folder, monkeypatch):
     status, result = command("board", "test", folder, "--port", board.port, "--inputs", 2)
-    assert (status, result["differing"], result["outputs"]) == (0, 0, 13 * 10 * 5)
+    assert (status, result["differing"], result["outputs"]) == (0, 0, 13 * (10 * 5 + 10))
     run = Network.run
     monkeypatch.setattr(Network, "run", lambda *a, **k: run(*a, **k) ^ np.eye(1, 5, 3, int))
     status, result = command(

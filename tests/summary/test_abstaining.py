@@ -44,8 +44,8 @@ def trained(tmp_path_factory):
     root = tmp_path_factory.mktemp("abstaining")
     write_table(root / "train.csv", *blobs(2000, 0))
     write_table(root / "new.csv", *blobs(3000, 1))
-    recipe = "data: {table: train.csv}\nhidden: []\ntraining: {epochs: 10, kl_weight: 1, learning_rate: 0.05}"
-    (root / "recipe.yaml").write_text(recipe)
+    settings = "training: {epochs: 10, kl_weight: 1, learning_rate: 0.05}"
+    (root / "recipe.yaml").write_text("data: {table: train.csv}\nhidden: []\n" + settings)
     golden.save_model(
         training.train(training.load_recipe(root / "recipe.yaml", seed=4)), root / "m"
     )
