@@ -25,8 +25,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.add_typer(model_commands.app)
 app.add_typer(build_commands.app)
+app.add_typer(model_commands.app)
 app.add_typer(import_commands.app)
 app.add_typer(head_commands.app)
 app.add_typer(hardware_commands.app)
