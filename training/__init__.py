@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from .heads.ge3 import ge3_loss as ge3_loss
     from .heads.settings import HeadSettings as HeadSettings
     from .heads.updating import add_class as add_class
+    from .held_out import pick_threshold as pick_threshold
     from .idx import read_idx as read_idx
     from .importers.pipeline import import_model as import_model
     from .inputs import read_examples as read_examples
@@ -66,6 +67,7 @@ __all__, __getattr__, __dir__ = lazy_names(
         "heads.ge3": "ge3_loss",
         "heads.settings": "HeadSettings",
         "heads.updating": "add_class",
+        "held_out": "pick_threshold",
         "idx": "read_idx",
         "importers.pipeline": "import_model",
         "inputs": "read_examples read_rows",

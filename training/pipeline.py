@@ -11,6 +11,7 @@ from .datasets import Dataset, load_dataset
 from .defaults import convolutions_of, layout_of, with_sizes
 from .evaluation import with_folds
 from .heads.choice import wants_head
+from .held_out import with_rows
 from .recipe import Recipe, load_recipe
 from .scaling import is_byte_image
 
@@ -61,9 +62,10 @@ def train_on(
     if wants_head(recipe, dataset):
         from .heads.training import train_with_head
 
-        return train_with_head(
+        model = train_with_head(
             recipe, dataset, memory_bits=memory_bits, place=place, progress=progress
         )
+        return with_rows(model, dataset)
     # torch takes seconds to import, which a refusal should not wait for.
     from .fitting import fit_classifier, fit_regression
     from .quantization import quantize_posterior
@@ -82,4 +84,5 @@ def train_on(
             place=place,
             progress=progress,
         )
-    return with_folds(replace(model, quality=fitted.quality | model.quality), fitted.curves)
+    model = with_folds(replace(model, quality=fitted.quality | model.quality), fitted.curves)
+    return with_rows(model, dataset)

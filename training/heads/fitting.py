@@ -135,10 +135,11 @@ def _quality(validation: Validation, sampled: Tensor) -> tuple[dict[str, float],
     y = validation.y.numpy(force=True)
     rows = balanced_rows(y, len(y) * sampled.shape[2])
     logits = sampled.transpose(0, 1).numpy(force=True)
-    held = Prediction.from_logits((), logits[rows])
-    figures = held.accuracy(y[rows]), held.calibration_error(y[rows]), len(y)
+    held, even = (Prediction.from_logits((), each) for each in (logits, logits[rows]))
+    accuracy = float(np.average(held.index == y, weights=1 / np.bincount(y)[y]))
+    figures = accuracy, even.calibration_error(y[rows]), len(y)
     quality = dict(zip(("float_accuracy", "float_ece", "rows"), figures, strict=True))
-    return quality, curves(Prediction.from_logits((), logits), y, balanced=True)
+    return quality, curves(held, y, balanced=True)
 
 
 @torch.no_grad()
