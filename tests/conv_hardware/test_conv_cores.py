@@ -2,11 +2,13 @@
 
 import numpy as np
 import pytest
+from fault_campaign import board_project
 
 from bayesrtl.boards import PARTS
-from bayesrtl.golden import Mapping, Pool, WeightFormat, Window
+from bayesrtl.boards.host import BoardBackend, load_board
+from bayesrtl.golden import Mapping, Pool, WeightFormat, Window, save_model
 from bayesrtl.rtl_gen import Plan, plan
-from bayesrtl.sim import RtlBackend, verify
+from bayesrtl.sim import RtlBackend, VirtualBoard, verify
 from conv_factories import HALVE, random_conv_model
 from factories import project_for, sparse
 
@@ -49,6 +51,19 @@ def test_a_signal_reaches_a_shared_layer_under_pauses(tmp_path):
     project_for(model, tmp_path, width=4)
     only = "core.(under_pauses/stalls=0.4|reset)"
     assert verify(tmp_path, simulator="icarus", only=only).failures == []
+
+
+def test_a_board_loads_new_kernels_at_run_time(tmp_path):
+    mappings = [tiled(2, 6), tiled(2), Mapping(1)]
+    first, second = (random_conv_model(mappings=mappings, seed=seed) for seed in (0, 1))
+    board_project(first, tmp_path / "first", width=4)
+    save_model(second, tmp_path / "second")
+    x = sparse(np.random.default_rng(0), second.network.layers[0].spec.x, (3, 36))
+    with VirtualBoard(tmp_path / "first", seconds=300) as board:
+        load_board(tmp_path / "second", board.port)
+        with BoardBackend(tmp_path / "second", board.port) as backend:
+            got = backend.outputs(x, samples=3, seed=5)
+    assert np.array_equal(got, second.decode(second.network.run(x, samples=3, seed=5)))
 
 
 def test_lenet5_is_planned_within_its_cycles():
