@@ -108,11 +108,6 @@ def hardware(source, sampling, raw):
     for name, measured, estimate in [
         ("Cycles a prediction", cycles, speed.cycles),
         (
-            "With no zero pixel",
-            np.diff(core.run(dense).finished).mean(),
-            SAMPLES * speed.dense_cycles_per_pass,
-        ),
-        (
             "Latency of one prediction, mean of 100",
             np.mean([core.run(image[None]).cycles for image in x[:100]]),
             speed.latency,
@@ -120,6 +115,8 @@ def hardware(source, sampling, raw):
         *((k, v, plan.system.named()[k]) for k, v in synthesis.resources.named().items()),
     ]:
         row(name, f"{round(measured, 1):,g}", f"{round(estimate, 1):,g}")
+    row("Cycles with no zero pixel", f"{np.diff(core.run(dense).finished).mean():,.0f}", "")
+    row("Cycles with no zero in any layer", "", f"{SAMPLES * speed.dense_cycles_per_pass:,.0f}")
     row("Logic delay", f"{synthesis.logic_delay_ns:.2f} ns", "")
 
     table("Layer", "Rows x lanes", "Drain", "Busy")

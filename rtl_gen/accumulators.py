@@ -1,6 +1,7 @@
 """One lane's multiply and accumulate: in LUTs, in a DSP48E1, or two to a DSP48E1."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 from amaranth import Cat, Const, Module, Mux, Signal, Value, signed
 
@@ -13,6 +14,7 @@ from .resources import Resources
 _DSP_WIDE_BITS = 25
 _DSP_NARROW_BITS = 18
 _DSP_SUM_BITS = 48
+_LANES_THAT_PAY = 8  # for taking an offset out again
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,9 @@ class Mac:
     weight: IntFormat
     x: IntFormat
     terms: int
+
+    offsets_luts: ClassVar = False
+    """Whether a lane in LUTs makes its weight unsigned, as the low one of a packed pair does."""
 
     @property
     def operand(self) -> IntFormat:
@@ -85,13 +90,24 @@ class Mac:
     def lut_product_area(self) -> Resources:
         return multiplier_area(self.weight.bits, self.x.bits)
 
+    @property
+    def lut_lane_area(self) -> Resources:
+        return self.lut_product_area + Resources(self.sum.bits, self.sum.bits)
+
     def decode(self, operand: Value) -> Value:
         """An `operand` as its weight."""
         return operand
 
     def in_luts(self, m: Module, weight: Value, x: Value, first: Value, name: str) -> Value:
         product = self.lut_product(m, weight, x, name)
-        return self._accumulate(m, product, first, self.sum.bits, name)
+        if product.shape().signed or len(product) >= self.sum.bits:
+            return self._accumulate(m, product, first, self.sum.bits, name)
+        # A first product leaves the upper bits zero, which a flip-flop's reset does with no LUT.
+        low = datapath(len(product), f"{name}_low")
+        upper = datapath(self.sum.bits - len(low), f"{name}_high")
+        total = Cat(Mux(first, 0, low), upper) + product
+        m.d.sync += [low.eq(total), upper.eq(Mux(first, 0, total[len(low) :]))]
+        return Cat(low, upper)
 
     def in_dsp(self, m: Module, weight: Value, x: Value, first: Value, name: str) -> Value:
         product = self.dsp_product(m, self.decode(weight), x, name)
@@ -130,3 +146,23 @@ class Mac:
             upper,
             counted,
         )
+
+
+@dataclass(frozen=True)
+class OffsetMac(Mac):
+    """For an unsigned x. No product in LUTs is negative, so a sum's upper bits only count."""
+
+    offsets_luts: ClassVar = True
+
+    def lut_product(self, m: Module, weight: Value, x: Value, name: str) -> Value:
+        raised = Cat(weight[:-1], ~weight[-1], 0).as_signed()
+        return super().lut_product(m, raised, x, name)[: len(weight) + len(x)]
+
+    @property
+    def lut_lane_area(self) -> Resources:
+        return self.lut_product_area + Resources(self.weight.bits + self.x.bits, self.sum.bits)
+
+
+def mac_for(weight: IntFormat, x: IntFormat, terms: int, lanes: int) -> Mac:
+    """The smaller for a row of `lanes`."""
+    return (Mac if x.signed or lanes < _LANES_THAT_PAY else OffsetMac)(weight, x, terms)

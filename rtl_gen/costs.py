@@ -19,7 +19,7 @@ _RAMB18_SHAPES = ((16384, 1), (8192, 2), (4096, 4), (2048, 9), (1024, 18), (512,
 _RAMB18_COST = 128.5  # in Yosys's memory library, where a multiplexer input costs 0.5
 
 # Control logic, as synthesized.
-LAYER_CONTROL = Resources(luts=150, flip_flops=260)
+LAYER_CONTROL = Resources(luts=190, flip_flops=260)
 _BUFFER_CONTROL = Resources(luts=85, flip_flops=70)
 _LOAD_PORT = Resources(luts=12, flip_flops=30)
 
@@ -96,18 +96,19 @@ def array_area(array: ArrayShape) -> Resources:
     mac, mapping = array.mac, array.mapping
     bits, wraps = mac.sum.bits, mac.wraps.bits if mac.wraps else 0
     pairs, _, in_luts = map(sum, zip(*map(array.row_split, range(mapping.rows)), strict=True))
+    offset = bool(pairs or (in_luts and mac.offsets_luts))
     muxes, options = 0, array.beats
     while options > 1:
         muxes, options = muxes + (options + 2) // 4, _ceil(options, 4)
     columns, picked = mapping.rows * mapping.drain, bits + wraps * pairs / mapping.multipliers
     return (
-        (mac.lut_product_area + Resources(bits, bits)) * in_luts
+        mac.lut_lane_area * in_luts
         + Resources(1 + wraps * (0.5 + mac.x.signed), 2 * mac.weight.bits + 2 * wraps + 1) * pairs
         + Resources(flip_flops=bits + 2) * mapping.multipliers
         + Resources(picked, picked) * (muxes * columns)
-        + Resources(bits * 1.8 * (pairs > 0), bits) * columns
+        + Resources(bits * 1.8 * offset, bits) * columns
         + Resources(bits, bits) * (columns - mapping.drain)
-        + Resources(bits, 3 * bits) * (mapping.rows * (pairs > 0))
+        + Resources(bits, 3 * bits) * (mapping.rows * offset)
     )
 
 

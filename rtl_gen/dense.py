@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from ..golden import LayerSpec, Mapping
-from .accumulators import Mac
+from .accumulators import mac_for
 from .base import index_bits
 from .costs import LAYER_CONTROL, array_area, drain_area, noise_area, sampler_area
 from .pe_array import ArrayShape
@@ -35,8 +35,9 @@ class LayerDesign(SweptStage):
 
     @property
     def array(self) -> ArrayShape:
-        mac = Mac(self.spec.weight.sampled, self.spec.x, self.mapping.slots(self.spec))
-        return ArrayShape(mac, self.mapping, self.dsps)
+        spec, mapping = self.spec, self.mapping
+        mac = mac_for(spec.weight.sampled, spec.x, mapping.slots(spec), mapping.lanes)
+        return ArrayShape(mac, mapping, self.dsps)
 
     @property
     def dsp_steps(self) -> tuple[int, ...]:

@@ -138,9 +138,11 @@ class PeArray(Block):
             if unit < pairs:
                 low, high, wraps = mac.pair_in_dsp(m, next(weights), next(weights), x, clear, name)
                 finished = [(low, Const(0), 1), (high, wraps, 0)]
+            elif unit < pairs + singles:
+                finished = [(mac.in_dsp(m, next(weights), x, clear, name), Const(0), 0)]
             else:
-                build = mac.in_dsp if unit < pairs + singles else mac.in_luts
-                finished = [(build(m, next(weights), x, clear, name), Const(0), 0)]
+                total = mac.in_luts(m, next(weights), x, clear, name)
+                finished = [(total, Const(0), mac.offsets_luts)]
             for half, (total, wraps, has_offset) in enumerate(finished):
                 yield Cat(
                     hold(m, keep, total, mac.sum.bits, f"{name}_held{half}"),
@@ -151,7 +153,7 @@ class PeArray(Block):
                 )
 
     def _unpack(self, m: Module, held: list[Value], beat: Value, x_sum: Value, name: str) -> Value:
-        """The true sum of `held[beat]`. Making a low weight unsigned added a multiple of x."""
+        """The true sum of `held[beat]`. Making a weight unsigned added a multiple of x."""
         mac, picked = self.array.mac, self._held(self._pick(m, held, beat, name))
         offset, total = (
             x_sum.shift_left(mac.weight.bits - 1),

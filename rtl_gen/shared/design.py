@@ -11,7 +11,7 @@ import numpy as np
 from ...golden import InputError, IntFormat, LayerSpec, Mapping
 from ...golden.aliases import Floats, Ints
 from ...golden.moments import MomentFormat
-from ..accumulators import Mac
+from ..accumulators import Mac, mac_for
 from ..base import index_bits
 from ..costs import LAYER_CONTROL, array_area, drain_area, noise_area, table_luts
 from ..dense import drains
@@ -28,7 +28,7 @@ from .probit import PROBIT_AREA, FineProbit
 from .root import root_area, root_latency
 from .squares import ShiftMac, variance_mac
 
-_CONTROL = Resources(luts=70, flip_flops=120)
+_CONTROL = Resources(luts=220, flip_flops=120)
 _BLOCK_DEPTH = 512
 
 _moments = lru_cache(MomentFormat)  # a planner makes thousands of designs for one spec
@@ -71,14 +71,15 @@ class SharedDesign(SweptStage):
     @cached_property
     def _macs(self) -> tuple[Mac, Mac]:
         terms = self.mapping.slots(self.spec)
-        return Mac(self.spec.weight.mu, self.spec.x, terms), variance_mac(self.moments, terms)
+        means = mac_for(self.spec.weight.mu, self.spec.x, terms, self.mapping.lanes)
+        return means, variance_mac(self.moments, terms)
 
     @cached_property
     def _takers(self) -> list[ArrayShape]:
         """The two arrays with all their DSPs, in the order that they get them."""
 
         def saving(mac: Mac) -> float:
-            return (mac.lut_product_area.luts + mac.sum.bits) * (1 + mac.packs)
+            return mac.lut_lane_area.luts * (1 + mac.packs)
 
         macs = sorted(self._macs, key=saving, reverse=True)
         arrays = (ArrayShape(mac, self.mapping.array) for mac in macs)

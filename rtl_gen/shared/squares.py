@@ -31,9 +31,9 @@ class ShiftMac(Mac):
         return DSP_LATENCY
 
     @property
-    def lut_product_area(self) -> Resources:
+    def lut_lane_area(self) -> Resources:
         bits = self.x.bits + 2 * (self.codes - 1)
-        return Resources(bits * -(-self.codes // 4), bits + self.operand.bits + self.x.bits / 4)
+        return Resources(bits * (1 + -(-self.codes // 4)), bits + self.operand.bits + self.sum.bits)
 
     def decode(self, operand: Value) -> Value:
         return Cat(Cat(operand == code, 0) for code in range(self.codes)).as_signed()

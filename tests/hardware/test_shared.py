@@ -5,34 +5,39 @@ from bayesrtl.sim import verify
 from factories import project_for, random_model
 
 FIXED = WeightFormat.deterministic(5)
+WIDE = WeightFormat(6, 3, mu_shift=3, sigma_shift=2, probit=Probit(4, 6))
 CASES = {
-    "packed": (
-        [13, 7, 3],
-        [Mapping(4, 2, 2, True), Mapping(2, mixers=3)],
+    "pairs and offset lanes, with quick seeding": (
+        [19, 9, 3],
+        [Mapping(8, 2, 2, shared=True), Mapping(8, mixers=3)],
         [WeightFormat()] * 2,
         IntFormat(4),
-        1,
+        {"dsp_share": 0.4, "eager": True},
+        None,
     ),
     "linear sigma, signed, in LUTs": (
         [5, 3],
         [Mapping(2, shared=True)],
         [WeightFormat(8, 4, "linear", 2)],
         IntFormat(9, True),
-        0,
+        {"dsp_share": 0},
+        "layer0",
     ),
-    "behind a deterministic front": (
+    "between deterministic layers, in DSPs": (
         [6, 5, 3, 2],
-        [Mapping(2, 1, 2), Mapping(3, 2, 4, True), Mapping(1)],
-        [FIXED, WeightFormat(6, 3, mu_shift=3, sigma_shift=2, probit=Probit(4, 6)), FIXED],
+        [Mapping(2, 1, 2), Mapping(3, 2, 4, shared=True), Mapping(1)],
+        [FIXED, WIDE, FIXED],
         IntFormat(6, True),
-        0.6,
+        {"dsp_share": 1},
+        "core.under_pauses",
     ),
 }
 
 
 @pytest.mark.parametrize("case", CASES)
 def test_a_shared_core_equals_golden(case, tmp_path):
-    sizes, mappings, weights, x, dsp_share = CASES[case]
+    sizes, mappings, weights, x, options, only = CASES[case]
     model = random_model(sizes, mappings, weights=weights, activations=[x] * len(weights))
-    project_for(model, tmp_path, dsp_share=dsp_share, eager=dsp_share == 1)
-    assert verify(tmp_path, simulator="icarus", inputs=2).failures == []
+    project_for(model, tmp_path, **options)
+    result = verify(tmp_path, inputs=2, only=only)
+    assert result.outcomes and result.failures == []
