@@ -13,7 +13,7 @@ CASES = {
         [WeightFormat()] * 2,
         IntFormat(4),
         {"dsp_share": 0.4, "eager": True},
-        None,
+        "",
     ),
     "linear sigma, signed, in LUTs": (
         [5, 3],
