@@ -11,6 +11,7 @@ from .stage import evened
 from .summary.unit import verdict_latency
 
 _QUEUED_INPUTS = 2  # the buffers between layers even out the work of about this many inputs
+_SPARE_PASSES = 2  # passes vary in length, so a window for the mean would leave gaps
 _SCHEDULING = 6  # from a whole input, or a verdict, to the next key
 
 
@@ -65,7 +66,7 @@ def filling_window(design: CoreDesign, activity: Ints) -> int:
     first = replaying.pass_cycles(own).mean() + replaying.drain_latency
     loop = _first_seeding(design) + first + sum(k.latency(activity[k.index]) for k in later)
     loop += verdict_latency(design.summary) + _SCHEDULING
-    return min(ceil(loop / _next_pass(design, activity)), design.tickets)
+    return min(ceil(loop / _next_pass(design, activity)) + _SPARE_PASSES, design.tickets)
 
 
 def estimate_speed(design: CoreDesign, activity: Ints, samples: int) -> Speed:
