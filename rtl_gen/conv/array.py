@@ -33,23 +33,30 @@ class TileShape(ArrayShape):
         return super().latency - (self.mapping.rows - 1).bit_length()
 
     @property
+    def offset_rows(self) -> int:
+        """Those, from the first, that may hold a weight made unsigned. DSPs go to rows in order."""
+        splits = [self.row_split(row) for row in range(self.mapping.rows)]
+        if self.mac.offsets_luts and splits[-1][2]:
+            return len(splits)
+        return sum(pairs > 0 for pairs, _, _ in splits)
+
+    @property
     def area(self) -> Resources:
         mac, mapping = self.mac, self.mapping
         bits, wraps = mac.sum.bits, mac.wraps.bits if mac.wraps else 0
         splits = [self.row_split(row) for row in range(mapping.rows)]
         pairs, _, in_luts = map(sum, zip(*splits, strict=True))
-        packed_rows = sum(split[0] > 0 for split in splits)
         tripled = splits[-1][2]  # the last row has the most lanes in LUTs
         picked, x_sum = bits + wraps * pairs / mapping.multipliers, bits - mac.weight.bits + 1
         return (
-            (mac.lut_product_area + Resources(bits, bits)) * in_luts
+            mac.lut_lane_area * in_luts
             + Resources(1 + wraps * (0.5 + mac.x.signed), 2 * wraps + 1) * pairs
             + Resources(flip_flops=bits + 2) * mapping.multipliers
             + Resources(picked, picked) * (_muxes(self.beats) * mapping.drain)
-            + Resources(bits * 1.8 * (pairs > 0), bits) * mapping.drain
-            + Resources(x_sum, 2 * x_sum) * packed_rows
+            + Resources(bits * (1.8 if pairs else self.offset_rows > 0), bits) * mapping.drain
+            + Resources(x_sum, 2 * x_sum) * self.offset_rows
             + Resources(mac.weight.bits, mac.operand.bits * mac.latency) * tripled
-            + Resources(x_sum, x_sum) * _muxes(packed_rows)
+            + Resources(x_sum, x_sum) * _muxes(self.offset_rows)
         )
 
 
@@ -66,9 +73,8 @@ class TileArray(PeArray):
         row = Signal(index_bits(array.beats))
         with m.If(Counter(m, mapping.lanes // mapping.drain, draining, "column").wraps):
             m.d.sync += row.eq(Mux(row == mapping.rows - 1, 0, row + 1))
-        # Rows get their DSPs in order, so those with packed pairs come first.
-        packed = [k for k in range(mapping.rows) if array.row_split(k)[0]] or [0]
-        x_sum = self._pick(m, [self._x_sum(m, k, first, capture) for k in packed], row, "x_sum")
+        x_sums = [self._x_sum(m, k, first, capture) for k in range(max(array.offset_rows, 1))]
+        x_sum = self._pick(m, x_sums, row, "x_sum")
         for column, total in enumerate(self.sums):
             values = held[column :: mapping.drain]
             m.d.comb += total.eq(self._unpack(m, values, beat, x_sum, f"column{column}"))

@@ -25,7 +25,7 @@ from ..sweep import FETCH_LATENCY
 from .array import TileShape
 from .flow import Gearbox
 from .pool import PoolShape
-from .products import TripleMac
+from .products import TripleMac, triple_mac_for
 from .store import MapStore
 from .tiling import Tiling, tiling_of
 
@@ -79,15 +79,20 @@ class ConvDesign(Stage):
 
     @cached_property
     def line_depth(self) -> int:
-        """A buffer that would take many LUTs is made deep enough to go into a block RAM."""
-        depth, bits = self.tiling.depth(self.least_width), self.least_width * self.spec.x.bits
+        return self.tiling.depth(self.least_width)
+
+    @cached_property
+    def line_ram_depth(self) -> int:
+        """A buffer that would take many LUTs gets a RAM so deep that it becomes a block RAM."""
+        depth, bits = self.line_depth, self.least_width * self.spec.x.bits
         while ram_area(depth, bits).luts > _MOST_LINE_LUTS and not ram_in_block(depth, bits):
             depth *= 2
         return depth
 
     @cached_property
     def mac(self) -> TripleMac:
-        return TripleMac(self.spec.weight.sampled, self.spec.x, self.mapping.slots(self.spec))
+        spec, mapping = self.spec, self.mapping
+        return triple_mac_for(spec.weight.sampled, spec.x, mapping.slots(spec), mapping.lanes)
 
     @cached_property
     def array(self) -> TileShape:
@@ -199,7 +204,7 @@ class ConvDesign(Stage):
         store = Slots.depth_for(self.input_beats, self.slots), self.width * spec.x.bits
         return [
             *[store] * self.replays,
-            *[(self.line_depth, self.least_width * spec.x.bits)] * self.mapping.rows,
+            *[(self.line_ram_depth, self.least_width * spec.x.bits)] * self.mapping.rows,
             (self.queue_depth, self.sums_a_cycle * spec.y.bits),
             *(ram for pool in self.pools for ram in pool.rams),
         ]

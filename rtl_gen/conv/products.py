@@ -1,6 +1,7 @@
 """Multiplying in LUTs, two bits of the activation at a time."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 from amaranth import Cat, Module, Mux, Value
 
@@ -9,6 +10,8 @@ from ..accumulators import Mac
 from ..base import register
 from ..multiply import DSP_LATENCY, chain_add
 from ..resources import Resources
+
+_LANES_THAT_PAY = 4  # for taking an offset out again
 
 
 @dataclass(frozen=True)
@@ -24,11 +27,16 @@ class TripleMac(Mac):
 
     def encode(self, m: Module, weight: Value, name: str) -> Value:
         """`weight` as an `operand`, a cycle later."""
-        triple = (weight + weight.shift_left(1))[: self.weight.bits + 2]
-        return register(m, Cat(weight, triple), name)
+        once = self._multiplicand(Cat(weight[:-1], weight[-1] ^ self.offsets_luts))
+        triple = (once + once.shift_left(1))[: len(weight) + 2]
+        return register(m, Cat(once[: len(weight)], triple), name)
+
+    def _multiplicand(self, bits: Value) -> Value:
+        return (Cat(bits, 0) if self.offsets_luts else bits).as_signed()
 
     def decode(self, operand: Value) -> Value:
-        return operand[: self.weight.bits].as_signed()
+        top = self.weight.bits - 1
+        return Cat(operand[:top], operand[top] ^ self.offsets_luts).as_signed()
 
     @property
     def _digits(self) -> list[int]:
@@ -45,7 +53,8 @@ class TripleMac(Mac):
         return max(DSP_LATENCY, self._stages)
 
     def _multiple(self, operand: Value, digit: Value) -> Value:
-        once, thrice = self.decode(operand), operand[self.weight.bits :].as_signed()
+        bits = self.weight.bits
+        once, thrice = map(self._multiplicand, (operand[:bits], operand[bits:]))
         low = Mux(digit[0], once, 0)
         if len(digit) == 1:
             return low
@@ -63,11 +72,29 @@ class TripleMac(Mac):
             done, upper = Cat(done, upper[:last]), upper.shift_right(last)
             term, rest, last = self._multiple(weight, rest[:bits]), rest[bits:], bits
             total = upper - term if self.x.signed and not len(rest) else chain_add(upper, term)
-            upper = total[: self.weight.bits + bits].as_signed()
+            upper = self._multiplicand(total[: self.weight.bits + bits])
         wait = 1 + self.latency - self._stages
-        return register(m, Cat(done, upper).as_signed(), f"{name}_product", cycles=wait)
+        product = Cat(done, upper)[:-1] if self.offsets_luts else Cat(done, upper).as_signed()
+        return register(m, product, f"{name}_product", cycles=wait)
 
     @property
     def lut_product_area(self) -> Resources:
         wide, stages = self.weight.bits, self.latency
-        return Resources(sum(wide + bits for bits in self._digits), stages * (wide + self.x.bits))
+        luts = sum(wide + bits + 1 for bits in self._digits) - 1  # with each adder's carry out
+        return Resources(luts, stages * (wide + self.x.bits))
+
+
+@dataclass(frozen=True)
+class OffsetTripleMac(TripleMac):
+    """For an unsigned x, as `OffsetMac`: the operand holds the weight made unsigned."""
+
+    offsets_luts: ClassVar = True
+
+    @property
+    def lut_lane_area(self) -> Resources:
+        return self.lut_product_area + Resources(self.weight.bits + self.x.bits, self.sum.bits)
+
+
+def triple_mac_for(weight: IntFormat, x: IntFormat, terms: int, lanes: int) -> TripleMac:
+    """The smaller for a row of `lanes`."""
+    return (TripleMac if x.signed or lanes < _LANES_THAT_PAY else OffsetTripleMac)(weight, x, terms)

@@ -73,7 +73,9 @@ class Windows(Block):
         constant = Mux(is_bias, self.gain, 0)
         write = {
             "write": register(m, moves(self.i), "write", reset=True),
-            "write_address": register(m, head, "write_address"),
+            "write_address": register(
+                m, head[: index_bits(self.stage.line_depth)], "write_address"
+            ),
             "write_data": register(m, self.i.payload.as_value(), "write_data"),
         }
         for row, place in enumerate(places):
@@ -86,7 +88,7 @@ class Windows(Block):
         low = (self.stage.least_width - 1).bit_length()
         place = copy(m, place, f"read{row}")
         m.submodules[f"line{row}"] = line = Module()
-        word = ram(line, self.stage.line_depth, **write, read=1, read_address=place[low:])
+        word = ram(line, self.stage.line_ram_depth, **write, read=1, read_address=place[low:])
         index = register(m, place[:low], f"part{row}", cycles=READ_LATENCY) if low else 0
         return self.i.payload.shape()(word)[index]
 
