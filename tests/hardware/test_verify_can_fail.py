@@ -84,7 +84,12 @@ def test_one_changed_operator_is_found(folder, file, old, new, message):
 @pytest.mark.parametrize(
     ("file", "old", "new", "test"),
     [
-        ("", r"samples - ", "samples[11:0] - ", "core.every_bit_of_the_sample_count_counts"),
+        (
+            "",
+            r"\.samples\(samples\)",
+            ".samples({4'h0, samples[11:0]})",
+            "core.every_bit_of_the_sample_count_counts",
+        ),
         ("", r"= ! position;", "= 1'b1;", "core.settings_are_read_with_the_first_beat"),
         ("_layer1", r"(= key_i_valid) & \w+", r"\1", "layer1.queues_fill/held=key_o"),
     ],
