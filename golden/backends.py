@@ -64,17 +64,13 @@ class Backend(ABC):
         size = self.rows_at_once(samples)
         parts: list[Any] = []
         for start in range(0, len(rows), size):
-            chunk = rows[start : start + size]
-            run, some = (
-                {"samples": samples, "seed": seed, "first": first + start},
-                flags[start : start + size],
-            )
+            chunk, some = rows[start : start + size], flags[start : start + size]
+            run = {"samples": samples, "seed": seed, "first": first + start}
             if summary:
-                parts.append(
-                    self.model.doubting(self.summaries(chunk, summary, **run), chunk, some)
-                )
+                part = self.model.doubting(self.summaries(chunk, summary, **run), chunk, some)
             else:
-                parts.append(self.model.summarize(chunk, self.outputs(chunk, **run), some))
+                part = self.model.summarize(chunk, self.outputs(chunk, **run), some)
+            parts.append(part)
             progress("Predicting", start + len(chunk), len(rows))
         return (Regression if self.model.targets else Prediction).join(parts)
 
@@ -94,9 +90,8 @@ class ExactBackend(Backend):
         self, raw: ArrayLike, summary: Summary, *, samples: int, seed: int, first: int = 0
     ) -> Prediction | Regression:
         x, rule = self.model.quantize(raw), summary.rule(self.model, samples)
-        return read_frames(
-            self.model, self._frames(x, rule, samples=samples, seed=seed, first=first)
-        )
+        frames = self._frames(x, rule, samples=samples, seed=seed, first=first)
+        return read_frames(self.model, frames)
 
 
 class GoldenBackend(ExactBackend):

@@ -44,15 +44,12 @@ class Egress(Block):
             m.d.sync += [position.eq(position + 1), spare.eq(spare | last_live)]
 
         offered, raw = self.i.valid & self.tickets.valid & ~spare, unit.idle & ~ticket.summary
-        word = Signal(WORD)
-        m.d.comb += [
-            getattr(unit, k).eq(getattr(self, k)) for k in ("live", *scale_ports(self.fmt))
-        ]
+        word, wanted = Signal(WORD), raw & skid.i.ready | ticket.summary & unit.i.ready
+        for name in "live", *scale_ports(self.fmt):
+            m.d.comb += getattr(unit, name).eq(getattr(self, name))
         m.d.comb += [
             last_live.eq(position == self.live),
-            self.i.ready.eq(
-                self.tickets.valid & (raw & skid.i.ready | ticket.summary & unit.i.ready)
-            ),
+            self.i.ready.eq(self.tickets.valid & wanted),
             self.tickets.ready.eq(moves(self.i) & self.i.payload.last),
             unit.i.valid.eq(offered & ticket.summary),
             unit.i.payload.value.eq(value),

@@ -21,6 +21,7 @@ from .ports import Wiring, open_port
 
 _ATTEMPTS = 30
 _WORDS_A_FRAME = 128
+_MOST_DISCARDED = 128  # passes: the widest window of any core
 _CYCLES_A_POLL = 1000  # at the least: the time that its bytes take on the wire
 
 
@@ -110,24 +111,26 @@ class Board(AbstractContextManager["Board"]):
         self, image: LoadImage, *, seed: int = 0, samples: int = 1, rule: Rule | None = None
     ) -> bool:
         """Have the board read its memories back. If they hold `image`, it takes inputs."""
-        status = Register.STATUS
-        named = {
-            "seed": seed,
-            "samples": samples,
-            "summary": bool(rule),
-            **(asdict(rule) if rule else {}),
-        }
+        named = {"seed": seed, "samples": samples, "summary": int(rule is not None)}
+        named |= asdict(rule) if rule else {}
         settings = {Register[name.upper()]: value for name, value in named.items()}
         for _ in range(_ATTEMPTS):
             # In this order, a reset that loses a setting also loses the leave to predict.
             self.write({Register.EXPECTED: image.checksum, **settings})
-            for _ in range(len(image.data) // _CYCLES_A_POLL + _ATTEMPTS):
-                state, expected = self.read(status, Register.EXPECTED)
-                if expected != image.checksum:
-                    break
-                if not state & status.mask("CHECKING"):
-                    return bool(state & status.mask("READY"))
+            state, expected = self._settled(image, Register.EXPECTED)
+            if expected == image.checksum:
+                return bool(state & Register.STATUS.mask("READY"))
         raise self._too_noisy()
+
+    def _settled(self, image: LoadImage, other: Register) -> tuple[int, ...]:
+        """STATUS and then `other`, once discarded passes and any check have ended."""
+        status = Register.STATUS
+        cycles = len(image.data) + _MOST_DISCARDED * self.description.pass_cycles
+        for _ in range(cycles // _CYCLES_A_POLL + _ATTEMPTS):
+            values = self.read(status, other)
+            if not values[0] & (status.mask("WAITING") | status.mask("CHECKING")):
+                return values
+        raise CheckError(f"the board on {self.port} stays busy: program it again")
 
     def load(self, image: LoadImage, progress: Progress = no_progress) -> None:
         """Write `image` to the memories, and check it by reading them back."""
@@ -135,7 +138,7 @@ class Board(AbstractContextManager["Board"]):
         self.write(begin)
         furthest = failures = 0
         while True:
-            state, loaded = self.read(Register.STATUS, Register.LOADED)
+            state, loaded = self._settled(image, Register.LOADED)
             if loaded == image.words:
                 break
             failures, furthest = 0 if loaded > furthest else failures + 1, max(furthest, loaded)

@@ -25,7 +25,7 @@ from .arithmetic import (
     product,
     product_latency,
 )
-from .totals import JOB, finisher_ports
+from .totals import JOB, finisher_ports, free
 
 _TO_OPERAND = READ_LATENCY + 1
 _TO_SURPRISE = NORMALIZE_LATENCY + CURVE_LATENCY
@@ -58,7 +58,7 @@ class Decision(Block):
         step, place = Signal(5), Signal.like(self.live, name="place")
         reciprocal = datapath(RECIPROCAL_BITS, "reciprocal")
         quotient = divide(m, Const(1), job.count, idle, "reciprocal")
-        m.d.comb += [self.i.ready.eq(idle & self.o.ready), self.address.eq(place)]
+        m.d.comb += [self.i.ready.eq(idle & free(self.o)), self.address.eq(place)]
         m.d.sync += [self.o.valid.eq(0), self.o.payload.error.eq(job.error)]
 
         def scaled(total: Value, name: str) -> Value:
@@ -118,7 +118,7 @@ class Decision(Block):
                     m.d.sync += [self.o.payload.data.eq(word), self.o.valid.eq(1)]
                     m.d.sync += self.o.payload.last.eq(following == "idle")
                     m.next = following
-        return EnableInserter(self.o.ready)(m)
+        return EnableInserter(free(self.o))(m)
 
     def _multiply(
         self,

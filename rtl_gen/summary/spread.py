@@ -10,7 +10,7 @@ from ..base import Block, datapath, register, shape
 from ..memory import READ_LATENCY, ram
 from ..multiply import chain_add
 from .arithmetic import divide, product, product_latency
-from .totals import BEAT, JOB, finisher_ports
+from .totals import BEAT, JOB, finisher_ports, free
 
 TERMS = 3
 _PIPELINE = 4  # cycles from an index to its bit of the spread, and from a read to its quotient
@@ -62,10 +62,10 @@ class Spread(Block):
         stored = ram(
             m,
             self._high + 1,
-            write=rising & self.o.ready,
+            write=rising & free(self.o),
             write_address=index,
             write_data=self._spread(m, job.count, total_bit, index, rising),
-            read=self.o.ready,
+            read=free(self.o),
             read_address=index,
         )
         real = register(m, falling & (index >= self._low), "real", cycles=READ_LATENCY)
@@ -102,7 +102,7 @@ class Spread(Block):
 
         with m.FSM():
             with m.State("idle"):
-                m.d.comb += self.i.ready.eq(self.o.ready)
+                m.d.comb += self.i.ready.eq(free(self.o))
                 m.d.sync += [job.eq(self.i.payload), place.eq(0)]
                 m.d.sync += abstains.eq(self.i.payload.error)
                 with m.If(self.i.valid):
@@ -137,7 +137,7 @@ class Spread(Block):
                 send(job.count, "decision")
             with m.State("decision"):
                 send(Cat(Const(0, ABSTAIN_BIT), abstains), "idle")
-        return EnableInserter(self.o.ready)(m)
+        return EnableInserter(free(self.o))(m)
 
     def _bit(self, m: Module, value: Value, index: Value, name: str) -> Value:
         return register(m, Cat(Const(0, self._low), value).bit_select(index, 1), name)

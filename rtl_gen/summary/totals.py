@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth import Cat, Module, Mux, Signal
+from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import data, stream
 from amaranth.lib.wiring import In, Out
 
@@ -25,7 +25,7 @@ JOB = data.StructLayout({"count": SAMPLE_BITS, "threshold": THRESHOLD_BITS, "err
 def finisher_ports(outputs: int, totals: data.Layout) -> dict[str, Any]:
     """Of a block that takes a job on `i`, reads its `Totals`, and gives its frame on `o`.
 
-    Such a block stands still, reads and all, while `o` is not ready.
+    Such a block stands still, reads and all, unless `o` is `free`.
     """
     return {
         "i": In(stream.Signature(JOB)),
@@ -34,6 +34,11 @@ def finisher_ports(outputs: int, totals: data.Layout) -> dict[str, Any]:
         "totals": In(totals),
         "o": Out(stream.Signature(WORD)),
     }
+
+
+def free(port: stream.Interface) -> Value:
+    """A stalled output must not keep an idle finisher from its next job."""
+    return port.ready | ~port.valid
 
 
 class Totals(Block):

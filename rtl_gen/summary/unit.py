@@ -17,7 +17,7 @@ from .arithmetic import product, product_latency
 from .decision import Decision
 from .softmax import Softmax
 from .spread import Spread, Squares
-from .totals import BEAT, WORD, Totals
+from .totals import BEAT, WORD, Totals, free
 
 _JUDGING = Totals.latency + 3  # from a pass's last beat to the top two, their gap and its test
 PAUSE = _JUDGING + 1
@@ -50,11 +50,10 @@ class SummaryUnit(Block):
 
     def __init__(self, fmt: ClassFormat | SpreadFormat) -> None:
         self.fmt = fmt
+        output = data.StructLayout({"value": shape(fmt.value), "last": 1})
         super().__init__(
             {
-                "i": In(
-                    stream.Signature(data.StructLayout({"value": shape(fmt.value), "last": 1}))
-                ),
+                "i": In(stream.Signature(output)),
                 "ticket": In(TICKET),
                 "skip": In(1),
                 "idle": Out(1),
@@ -93,7 +92,7 @@ class SummaryUnit(Block):
             totals.fresh.eq(fresh),
             totals.terms.eq(front.terms),
             totals.swap.eq(handed),
-            totals.read.eq(self.o.ready),
+            totals.read.eq(free(self.o)),
             totals.address.eq(finisher.address),
             finisher.totals.eq(totals.finished),
             finisher.live.eq(self.live),

@@ -112,6 +112,24 @@ async def summaries_among_raw_samples(dut: Any, back_pressure: float) -> None:
 
 
 @cocotb.test()
+async def summaries_behind_a_stalled_frames_end(dut: Any) -> None:
+    """The last two words wait in the output's registers, while the unit is done with them."""
+    bench = await _started(dut)
+    bench.configure(seed=5, samples=1, rule=Rule())
+    bench.sink.pause = True
+    bench.send(bench.typical(1))
+    for _ in range(bench.network.summary.size(bench.network.live) - 2):
+        if not read(dut.m_axis_tvalid):
+            await bench.within(1, RisingEdge(dut.m_axis_tvalid), "its answer stopped")
+        for bench.sink.pause, cycles in (False, 1), (True, 3):
+            await ClockCycles(dut.aclk, cycles)
+    bench.send(bench.typical(2))
+    await ClockCycles(dut.aclk, 2 * bench.pass_cycles + 150)
+    bench.sink.pause = False
+    await bench.finish()
+
+
+@cocotb.test()
 async def every_bit_of_the_sample_count_counts(dut: Any) -> None:
     """With 2**k + 1 samples, a lost bit k would end the frame after one."""
     bench = await _started(dut)

@@ -99,6 +99,18 @@ def test_summaries_equal_goldens_however_long_the_board_is_silent(board, models,
             assert np.array_equal(got.decisions, expected.decisions)
 
 
+def test_a_check_and_a_load_wait_for_discarded_passes(board, models, folder, monkeypatch):
+    """A large core's outlast many requests. This one's are drawn out by reporting them."""
+    image = LoadImage.of(models[folder].network)
+    with Board(folder, board.port) as host:
+        read = host.read
+        for step in host.require, host.load:
+            waits = iter([(Register.STATUS.mask("WAITING"), image.checksum)] * 40)
+            monkeypatch.setattr(host, "read", lambda *k, waits=waits: next(waits, 0) or read(*k))
+            step(image)
+            assert next(waits, None) is None
+
+
 def test_a_model_retrained_in_the_bitstreams_folder_keeps_that_folder_whole(
     board, folder, tmp_path
 ):
