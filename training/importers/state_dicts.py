@@ -28,6 +28,7 @@ def read_state_dict(tensors: Mapping[str, Tensor], shape: Shape, stated: Stated)
     dense = [layer for layer in layers.values() if isinstance(layer, Dense)]
     require_range("the number of layers", len(dense), 1, MAX_LAYERS)
     kernels = {name: kernel for name, group in groups.items() if (kernel := _kernel(group))}
+    norms = [name for name, layer in layers.items() if isinstance(layer, Affine)]
     inputs = prod(shape)
     _require_biases_stated(dense, stated)
     if stated.layers is not None:
@@ -35,10 +36,12 @@ def read_state_dict(tensors: Mapping[str, Tensor], shape: Shape, stated: Stated)
             raise InputError("give --activation or --layers, which names the activations too")
         return as_listed(layers, kernels, stated.names("layers"), shape)
     if kernels:
-        steps = (f"{k}:padding=0,relu,maxpool:2" if k in kernels else f"{k},relu" for k in layers)
+        front = "".join(f"{name}:padding=0,relu,maxpool:2," for name in kernels)
+        example = front + ",relu,".join(k.name for k in dense if k.name not in kernels)
         raise InputError(
             "a state dict holds neither its convolutions' strides and paddings nor its pools. "
-            f"List every step in order, as in --layers {','.join(steps).removesuffix(',relu')}"
+            f"List every step in order, as in --layers {example.rstrip(',')}"
+            + (f", with {', '.join(norms)} before or after a relu" if norms else "")
         )
 
     if stated.activation is not None and stated.activation.lower() != "relu":
@@ -52,7 +55,7 @@ def read_state_dict(tensors: Mapping[str, Tensor], shape: Shape, stated: Stated)
         )
     order = orders[0]
     example = "--layers " + ",relu,".join(layer.name for layer in order)
-    if norms := [name for name, layer in layers.items() if isinstance(layer, Affine)]:
+    if norms:
         raise InputError(
             f"a state dict does not say where a batch norm stands. List every step in order, "
             f"as in {example}, with {', '.join(norms)} before or after a relu"

@@ -6,5 +6,8 @@ convolutions:
   - {channels: 16, kernel: 7, batch_norm: true, pool: global}
 hidden: [16]
 training:
+  epochs: 20
   learning_rate: 0.01
   kl_weight: 0.1
+quantization:
+  least_bits: 7  # a global average leaves small values, which narrower formats would lose
