@@ -34,6 +34,10 @@ _EXPORTED = rb'"sha256": \{[^}]*\}'  # the manifest's lists, which exporting ano
 _PACKAGES = ("golden", "training", "rtl_gen", "boards", "sim", "cli")
 
 
+def timestamp() -> str:
+    return datetime.now(UTC).strftime("%Y-%m-%d %H:%M UTC")
+
+
 def files_digest(paths: Mapping[str, Path]) -> str:
     """Of files of any size, under these names."""
     hashes = {}
@@ -95,10 +99,7 @@ class Step:
             if (fields := read_record(folder, self.name)) is None:
                 return None
             then, now = fields["subject"], self.subject(folder)
-        tools = {tool.name for tool in self.tools} - then.keys()
-        return Record(
-            **fields, changed=[k for k in now if k not in tools and then.get(k) != now[k]]
-        )
+        return Record(**fields, changed=[part for part in now if then.get(part) != now[part]])
 
     def current(self, folder: Path | str, **settings: object) -> Record | None:
         """Its record, if running it again with these `settings` would find the same."""
@@ -121,8 +122,7 @@ class Step:
             refuted = last and not (last.changed or last.passed or last.settings == settings)
             if (subject or now) != now or (passed and refuted):
                 return
-            when = datetime.now(UTC).strftime("%Y-%m-%d %H:%M UTC")
-            fields = {"when": when, "passed": passed, "settings": settings, "subject": now}
+            fields = {"when": timestamp(), "passed": passed, "settings": settings, "subject": now}
             files = record_file(folder, self.name, fields | {"result": result})
             try:
                 (files if passed else files | outdated_page(folder)).write(folder)

@@ -48,5 +48,6 @@ def report(
         ]
         text = "\n  ".join([f"Wrote {made.path}", *lines, *made.warnings])
         result = Result("report", asdict(made), text)
-        _REPORT.keep(folder, asdict(result), options | {"files": _records_and_page(folder)})
+        if made.verdict["verified"].state != "failed":  # or its own simulation gets another try
+            _REPORT.keep(folder, asdict(result), options | {"files": _records_and_page(folder)})
     return result

@@ -91,6 +91,8 @@ class Session:
         self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None
     ) -> None:
         self._clear()
+        if isinstance(error, MemoryError):
+            error = InputError(f"there is not enough memory. {error}".strip())
         if error is not None and not isinstance(error, InputError | CheckError | OSError):
             return
         if error is not None:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from .cache import digest
+from .exporting import JSON_MARK
 from .files import FileSet, is_ours, require_writable
 from .model import Model
 
@@ -16,7 +17,6 @@ PAGE = "report.html"
 PAGE_MARK = b'<meta name="generator" content="bayesrtl">'
 EVALUATION = "evaluation"
 
-_MARK = b'"generator": "bayesrtl"'
 _BANNER = b'<p id="outdated"%b>'
 
 
@@ -26,7 +26,7 @@ def record_path(folder: Path | str, name: str) -> Path:
 
 def require_recordable(folder: Path | str, name: str) -> None:
     """Raise `InputError` now if `record_file` would."""
-    require_writable(record_path(folder, name), _MARK)
+    require_writable(record_path(folder, name), JSON_MARK)
 
 
 def record_file(folder: Path | str, name: str, fields: Mapping[str, Any]) -> FileSet:

@@ -2,12 +2,12 @@
 
 import re
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
+from ...boards.ledger import timestamp
 from ...golden.aliases import Progress, no_progress
 from ...golden.errors import require_range
 from ...golden.files import locked, require_writable, write_file
@@ -88,7 +88,7 @@ def write_report(
         project = found.hardware and found.hardware.project
         page = _TEMPLATES.get_template("page.html.j2").render(
             name=folder.resolve().name,
-            now=datetime.now(UTC).strftime("%Y-%m-%d %H:%M UTC"),
+            now=timestamp(),
             report=report,
             found=found,
             model=found.model,

@@ -59,7 +59,9 @@ def simulate_speed(folder: Path, samples: int, progress: Progress) -> None:
         run = backend.run(x, samples=samples)
         if not np.array_equal(run.outputs, network.run(x, samples=samples)):
             raise CheckError("the Verilog's outputs differ from golden's")
-    except (CheckError, InputError) as error:
+    except InputError:  # a file is missing, which the page says
+        return
+    except CheckError as error:
         keep({"failure": str(error)}, False)
         return
     work = working_cycles(network, design, x, samples=samples)

@@ -94,6 +94,12 @@ def test_bad_input_exits_2_names_the_cause_and_loses_nothing(cli, here, argument
     assert {path: path.read_bytes() for path in here.rglob("*") if path.is_file()} == before
 
 
+def test_a_lack_of_memory_is_a_message(cli, here, monkeypatch):
+    monkeypatch.setattr("bayesrtl.golden.load_model", lambda _: np.empty(1 << 58, np.uint8))
+    status, result = cli.json("export", "out")
+    assert status == 2 and result["error"].startswith("there is not enough memory")
+
+
 @pytest.mark.parametrize(
     ("arguments", "unwanted"),
     [

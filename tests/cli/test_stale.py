@@ -9,6 +9,7 @@ import pytest
 from bayesrtl import boards, golden, rtl_gen, sim, training
 from bayesrtl.boards import ledger
 from bayesrtl.boards.tools import Tool
+from bayesrtl.golden.records import read_record
 
 pytestmark = pytest.mark.xdist_group("cli")
 
@@ -148,16 +149,38 @@ def test_verilog_edited_by_hand_is_named_and_no_longer_verified(cli, here):
     assert warnings[0].endswith(": rtl/bayesrtl_core.v.")
 
 
-def test_a_failure_is_not_reused_nor_hidden_by_easier_tests(cli, here, first_redone):
-    failed = ledger.VERIFY.read("out").result | {"outcomes": [{"name": "a", "failure": "b"}]}
-    settings = {"simulator": None, "inputs": 1}
-    ledger.VERIFY.keep("out", failed, settings, passed=False)
+def test_a_failure_is_reported_and_not_reused_nor_hidden_by_other_tests(
+    cli, built, first_redone, monkeypatch
+):
+    def benches_find(failure):
+        outcomes = [sim.Outcome("a", failure)]
+        monkeypatch.setattr("bayesrtl.sim.regression.run_bench", lambda *_, **__: outcomes)
+
+    benches_find("wrong")
+    assert not sim.verify("out", inputs=1).passed
     assert BANNER in Path("out/report.html").read_text()
     assert first_redone() == "verify"
-    ledger.VERIFY.keep("out", {}, settings | {"simulator": "icarus"})
-    assert states(cli)[0]["verified"] == "failed"
-    ledger.VERIFY.keep("out", {}, settings)
+    status, result = cli.json(*built.command)
+    assert status == 1 and result["report"]["verdict"]["verified"]["state"] == "failed"
+
+    benches_find(None)
+    assert sim.verify("out", inputs=2).passed and sim.verify("out", inputs=1, only="core").passed
+    assert not ledger.VERIFY.read("out").passed
+    sim.verify("out", inputs=1)
     assert ledger.VERIFY.read("out").passed
+
+
+def test_the_reports_own_simulation_is_compared_with_golden(cli, built, here, monkeypatch):
+    Path("out/records/speed.json").unlink()
+    with monkeypatch.context() as patch:
+        real = golden.Network.run
+        patch.setattr(golden.Network, "run", lambda *x, **given: real(*x, **given) + 1)
+        verdict = cli.json("report", "out")[1]["verdict"]
+    assert (verdict["verified"]["state"], verdict["speed"]["state"]) == ("failed", "estimated")
+    assert cli.json("report", "out")[1]["verdict"] == built.result["report"]["verdict"]
+    speed, estimated = read_record("out", "speed")["result"], built.result["generate"]["estimated"]
+    assert speed["cycles"] == pytest.approx(10 * estimated["cycles_per_pass"], rel=0.1)
+    assert all(0 < share < 1 for share in speed["busy"])
 
 
 def test_a_record_that_was_edited_or_overtaken_counts_as_none(cli, here):
