@@ -12,7 +12,7 @@ from .softmax import EXPONENT_BITS, ring_depth
 from .spread import TERMS
 from .unit import TICKETS
 
-_SETTINGS = Resources(luts=70, flip_flops=180)  # on their way through the scheduler
+_SETTINGS = Resources(luts=70, flip_flops=220)  # on their way through the scheduler
 
 
 def summary_rams(fmt: ClassFormat | SpreadFormat) -> list[tuple[int, int]]:

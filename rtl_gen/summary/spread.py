@@ -28,14 +28,17 @@ class Squares(Block):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        y = Cat(self.value[:-1], ~self.value[-1])
+        # This register gives a pass's ticket the time to get there with the pass.
+        y = register(m, Cat(self.value[:-1], ~self.value[-1]), "positive")
         half = len(y) // 2
         low, high, latency = y[:half], y[half:], product_latency(half) + 1
         outer = Cat(product(m, low, low, "low"), product(m, high, high, "high"))
         upper = outer[half + 1 :] + product(m, low, high, "cross")
         square = register(m, Cat(outer[: half + 1], upper)[: 2 * len(y)], "square")
-        beat = register(m, self.i.as_value(), "ahead", cycles=latency - READ_LATENCY, reset=True)
-        early = register(m, y, "early", cycles=latency - 2)  # two short runs stay flip-flops
+        beat = register(
+            m, self.i.as_value(), "ahead", cycles=1 + latency - READ_LATENCY, reset=True
+        )
+        early = register(m, y, "early", cycles=latency - 2)  # short runs stay flip-flops
         m.d.comb += [self.terms.eq(Cat(register(m, early, "y", cycles=2), square)), self.o.eq(beat)]
         return m
 

@@ -78,7 +78,8 @@ class SummaryUnit(Block):
         m.submodules.finisher, m.submodules.tickets = finisher, tickets
         wiring.connect(m, finisher.o, wiring.flipped(self.o))
 
-        ending, head, handed = moves(self.i) & self.i.payload.last, tickets.o.payload, Signal()
+        ending, handed = moves(self.i) & self.i.payload.last, Signal()
+        head = self._head(m, tickets.o, front.o.last)
         oldest, fresh = Signal(range(SLOTS)), Signal(init=1)
         # A regression discards nothing, and its first outputs may be here before their ticket.
         counts = isinstance(fmt, SpreadFormat) | (head.slot == oldest)
@@ -87,7 +88,6 @@ class SummaryUnit(Block):
             front.value.eq(register(m, self.i.payload.value, "value")),
             tickets.i.valid.eq(ending),
             tickets.i.payload.eq(self.ticket),
-            tickets.o.ready.eq(front.o.last),
             totals.i.eq(Mux(counts, front.o.as_value(), 0)),
             totals.fresh.eq(fresh),
             totals.terms.eq(front.terms),
@@ -125,6 +125,14 @@ class SummaryUnit(Block):
         ]
         self._admit(m, ending, seen & (ticket.last | ticket.may_stop) & ~ends)
         return m
+
+    def _head(self, m: Module, tickets: stream.Interface, done: Value) -> data.View:
+        """The oldest ticket. A `Fifo` alone may leave a gap after one, where passes leave none."""
+        held = Signal()
+        m.d.comb += tickets.ready.eq(~held | done)
+        with m.If(tickets.ready):
+            m.d.sync += held.eq(tickets.valid)
+        return TICKET(hold(m, tickets.ready, tickets.payload.as_value(), TICKET.size, "head"))
 
     def _admit(self, m: Module, ending: Value, goes_on: Value) -> None:
         """Nothing after the input stalls, so a pass that may end its input takes a bank now."""

@@ -113,18 +113,21 @@ async def summaries_among_raw_samples(dut: Any, back_pressure: float) -> None:
 
 @cocotb.test()
 async def summaries_behind_a_stalled_frames_end(dut: Any) -> None:
-    """The last two words wait in the output's registers, while the unit is done with them."""
+    """The last two words wait in the output's registers, while the unit is done with them.
+
+    The passes that queue up meanwhile then reach the unit with no cycle between them.
+    """
     bench = await _started(dut)
-    bench.configure(seed=5, samples=1, rule=Rule())
+    bench.configure(seed=5, samples=2, rule=Rule())
     bench.sink.pause = True
     bench.send(bench.typical(1))
     for _ in range(bench.network.summary.size(bench.network.live) - 2):
         if not read(dut.m_axis_tvalid):
-            await bench.within(1, RisingEdge(dut.m_axis_tvalid), "its answer stopped")
+            await bench.within(2, RisingEdge(dut.m_axis_tvalid), "its answer stopped")
         for bench.sink.pause, cycles in (False, 1), (True, 3):
             await ClockCycles(dut.aclk, cycles)
-    bench.send(bench.typical(2))
-    await ClockCycles(dut.aclk, 2 * bench.pass_cycles + 150)
+    bench.send(bench.typical(3))
+    await ClockCycles(dut.aclk, 4 * bench.pass_cycles + 150)
     bench.sink.pause = False
     await bench.finish()
 

@@ -19,13 +19,13 @@ TESTS = "core.summaries"
     ("sizes", "live", "options", "regression"),
     [
         ([2, 1], 1, {}, False),
-        ([2, 3], 3, WIDE, False),
+        ([2, 7], 7, WIDE, False),  # whose passes can follow each other with no gap
         ([1, 260], 7, {}, False),  # whose sums no DSP holds
         ([2, 3], 2, WIDE, True),
     ],
 )
 def test_odd_formats_equal_golden(sizes, live, options, regression, as_regression, tmp_path):
-    model = random_model(sizes, [Mapping(min(sizes[1], 4))], live=live, **options)
+    model = random_model(sizes, [Mapping(min(sizes[1], 7))], live=live, **options)
     project_for(as_regression(model) if regression else model, tmp_path, dsp_share=1)
     tests = TESTS + ".*=0$" * (sizes[1] > 100)
     found = verify(tmp_path, simulator="icarus", only=tests)
