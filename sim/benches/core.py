@@ -18,6 +18,7 @@ from .common import (
     random_values,
     read,
 )
+from .crowding import crowd
 from .streams import Streams
 
 # The most samples, the least, and the count whose lead is the margin. With none, the frame is raw.
@@ -68,7 +69,7 @@ async def extreme_inputs(dut: Any) -> None:
 
 
 @cocotb.test()
-@cocotb.parametrize((("stalls", "back_pressure"), [(0.6, 0), (0, 0.9), (0.4, 0.5)]))
+@cocotb.parametrize((("stalls", "back_pressure"), [(0.6, 0), (0.4, 0.5)]))
 async def under_pauses(dut: Any, stalls: float, back_pressure: float) -> None:
     bench = await _started(dut)
     bench.source.set_pause_generator(pauses(1, stalls))
@@ -130,6 +131,11 @@ async def summaries_behind_a_stalled_frames_end(dut: Any) -> None:
     await ClockCycles(dut.aclk, 4 * bench.pass_cycles + 150)
     bench.sink.pause = False
     await bench.finish()
+
+
+@cocotb.test()
+async def crowded(dut: Any) -> None:
+    await crowd(await _started(dut))
 
 
 @cocotb.test()
