@@ -37,7 +37,8 @@ class Noise(Block):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        source, mixers = self.source, []
+        source = self.source
+        mixers: list[Mixer] = []
         for tag in source.tags(self.layer):
             mixer = Mixer(layer=tag, words=source.seed_words, eager=self.eager)
             m.submodules[f"mixer{len(mixers) or ''}"] = mixer

@@ -63,7 +63,7 @@ def filling_window(design: CoreDesign, activity: Ints) -> int:
     """How many passes are under way between a key and the verdict on its pass."""
     replaying, *later = design.layers[design.layers[0].front :]
     own = activity[replaying.index]
-    first = replaying.pass_cycles(own).mean() + replaying.drain_latency
+    first = float(replaying.pass_cycles(own).mean()) + replaying.drain_latency
     loop = _first_seeding(design) + first + sum(k.latency(activity[k.index]) for k in later)
     loop += verdict_latency(design.summary) + _SCHEDULING
     return min(ceil(loop / _next_pass(design, activity)) + _SPARE_PASSES, design.tickets)
