@@ -6,6 +6,7 @@ from amaranth import Module, Mux, Signal
 
 from ...golden import IntFormat
 from ..base import index_bits
+from ..multiply import DSP_LATENCY
 from ..pe_array import ArrayShape, PeArray
 from ..resources import Resources
 from .flow import Counter
@@ -46,11 +47,13 @@ class TileShape(ArrayShape):
         bits, wraps = mac.sum.bits, mac.wraps.bits if mac.wraps else 0
         splits = [self.row_split(row) for row in range(mapping.rows)]
         pairs, _, in_luts = map(sum, zip(*splits, strict=True))
+        waits = min(mac.latency - DSP_LATENCY, 2)  # more go into shift-register LUTs
         tripled = splits[-1][2]  # the last row has the most lanes in LUTs
         picked, x_sum = bits + wraps * pairs / mapping.multipliers, bits - mac.weight.bits + 1
         return (
             mac.lut_lane_area * in_luts
             + Resources(1 + wraps * (0.5 + mac.x.signed), 2 * wraps + 1) * pairs
+            + Resources(flip_flops=waits * (mac.weight.bits + mac.x.bits)) * self.dsps
             + Resources(flip_flops=bits + 2) * mapping.multipliers
             + Resources(picked, picked) * (_muxes(self.beats) * mapping.drain)
             + Resources(bits * (1.8 if pairs else self.offset_rows > 0), bits) * mapping.drain

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 from math import gcd
 from typing import Self
 
@@ -35,15 +36,13 @@ X_LATENCY = READ_LATENCY + 3
 _TILE_TURN = 4  # from a tile's start to the next one's, beside a cycle for each position
 _CONTROL = Resources(luts=120, flip_flops=150)
 _STORE_CONTROL = Resources(luts=60, flip_flops=60)
-_BLOCK_BITS = 1 << 14
+_BLOCK_BITS = 1 << 14  # of a RAMB18
 _MOST_LINE_LUTS = 60
 
 
 def _least_sizes(total: int, most: int) -> list[int]:
     """Each size of part, up to `most`, that has none to spare for its number of parts."""
-    return [
-        size for size in range(1, min(total, most) + 1) if -(-total // -(-total // size)) == size
-    ]
+    return [k for k in range(1, min(total, most) + 1) if -(-total // -(-total // k)) == k]
 
 
 @dataclass(frozen=True)
@@ -60,13 +59,11 @@ class ConvDesign(Stage):
             return
         channels = spec.outputs
         tiles = _least_sizes(spec.positions, min(MAX_TILE, MAX_LANES // channels))
-        sizes = [(k, 1) for k in _least_sizes(channels, MAX_LANES)] + [
-            (channels, k) for k in tiles[1:]
-        ]
-        for lanes, rows in sizes:
-            for drain in POWERS:
-                mapping = Mapping(lanes, rows, drain, tiled=True)
-                yield cls(index, spec, mapping, _fill_width(spec, mapping), front=front)
+        sizes = [(lanes, 1) for lanes in _least_sizes(channels, MAX_LANES)]
+        sizes += [(channels, rows) for rows in tiles[1:]]
+        for (lanes, rows), drain in product(sizes, POWERS):
+            mapping = Mapping(lanes, rows, drain, tiled=True)
+            yield cls(index, spec, mapping, _fill_width(spec, mapping), front=front)
 
     @cached_property
     def tiling(self) -> Tiling:
@@ -114,7 +111,8 @@ class ConvDesign(Stage):
     @property
     def to_weights(self) -> int:
         """From a step to its weights at the array, a cycle after its activations."""
-        return max(FETCH_LATENCY + sampler_latency(self.spec.weight) + 1, X_LATENCY + 1)
+        encoding = 1
+        return max(FETCH_LATENCY + sampler_latency(self.spec.weight) + encoding, X_LATENCY + 1)
 
     @cached_property
     def pools(self) -> list[PoolShape]:
@@ -152,13 +150,12 @@ class ConvDesign(Stage):
     @cached_property
     def _cycles(self) -> int:
         # The next pass's noise is mixed during the last tile.
-        waiting = max(self.seeding + _TILE_TURN - self._tile_cycles, 0) if self.seeding else 0
+        waiting = max(self.seeding + _TILE_TURN - self._tile_cycles, 0)
         return max(
             self.tiling.tiles * self._tile_cycles + waiting,
             self.tiling.size // self.least_width,
             self.spec.gives // gcd(self.sums_a_cycle, self.mapping.drain),
             *(pool.cycles for pool in self.pools),
-            1,
         )
 
     def cycles(self, activity: Ints) -> Ints:

@@ -45,6 +45,7 @@ class ConvLayer(LayerBlock):
         join(m, self._padded(m), windows.i)
         contents = Contents(m, stage.memories, self.load, loadable=False)
         scale = contents.read(scale_layout(stage.index, spec))[0]
+        # The memory's address and the operands have a register each.
         wait = stage.to_weights - sampler_latency(spec.weight) - READ_LATENCY - 2
         word = contents.read(
             weight_layout(stage.index, spec, mapping, 0),
