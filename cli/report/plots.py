@@ -28,7 +28,8 @@ _STYLE: dict[Any, Any] = {
     "axes.grid": True,
     "axes.axisbelow": True,
     "grid.color": "#e8ebef",
-    "legend.frameon": False,
+    "legend.edgecolor": "none",
+    "legend.framealpha": 0.9,
     "lines.linewidth": 1.5,
     **dict.fromkeys(("axes.edgecolor", "axes.labelcolor", "xtick.color", "ytick.color"), _GREY),
 }
@@ -92,7 +93,8 @@ def risk(series: Series, regression: bool) -> Markup:
     # A good classifier's errors all lie among its last few inputs.
     first_error = min(k["coverage"][np.argmax(np.array(k["risk"]) > 0)] for k in series.values())
     panel.set(xlim=(max(1 - 4 * (1.02 - first_error), 0), 1), ylim=(-0.02 * top, top))
-    panel.xaxis.set_major_formatter(PercentFormatter(1))
+    panel.locator_params(nbins=6, steps=[1, 2, 5, 10])
+    panel.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     if not regression:
         panel.yaxis.set_major_formatter(PercentFormatter(1))
     panel.legend(loc="upper left")

@@ -78,7 +78,9 @@ def _verified(found: Findings) -> Answer:
     verify, netlist, speed = map(found.current, ("verify", "netlist", "speed"))
     if failed := [text for k in (verify, netlist, speed) if k for text in failures(k)]:
         more = [f"And {len(failed) - 1} more."] * (len(failed) > 1)
-        return Answer("Verified", "failed", "Not verified", [failed[0][:200], *more], "Simulated")
+        return Answer(
+            "Verified", "failed", "Not verified", [f"{failed[0][:200]}.", *more], "Simulated"
+        )
     if not verify:
         return _lacking("Verified", found, "verify")
     details = [
@@ -111,9 +113,10 @@ def _quality(found: Findings) -> Answer:
         headline = f"{q[f'{own}accuracy']:.2%} accurate"
         details = [] if own else [f"In float it is {q['float_accuracy']:.2%}."]
         details.append(f"Calibration error (ECE) {q[f'{own}ece']:.3f}.")
-    if split not in UNSEEN:
-        details.append("It learned from these rows, so fresh ones will be harder.")
     method = f"{'Float' if own else 'Bit-exact'} model on {q['rows']:,} {rows_named(split)}"
+    if split not in UNSEEN:
+        flattering = [f"On rows that it learned from, which flatter it: {headline}."]
+        return Answer("How good", "not run", "Not measured on fresh rows", flattering, method)
     return Answer("How good", "measured", headline, details, method)
 
 
@@ -128,16 +131,15 @@ def _speed(found: Findings) -> Answer:
         (speed["cycles"], speed["latency"]) if speed else (estimate.cycles, estimate.latency)
     )
     headline = f"{cycles:,.0f} cycles a prediction"
-    details = [f"Of {found.samples} samples, back to back. One alone takes {latency:,.0f}."]
+    details = [f"Of {found.samples} samples, back to back."]
     if system := hardware.system:
         route = found.current("route")
         clock = (
             "routing has yet to confirm" if not route else f"is {'not ' * (not route.passed)}met"
         )
-        details.append(
-            f"That is {system.clock_hz / cycles:,.0f} a second at {system.clock_hz / MHZ:g} MHz, "
-            f"which {clock}."
-        )
+        rate, mhz = float(f"{system.clock_hz / cycles:.3g}"), system.clock_hz / MHZ
+        details.append(f"That is {rate:,.10g} a second at {mhz:g} MHz, which {clock}.")
+    details.append(f"One alone takes {latency:,.0f} cycles.")
     if not speed:
         return Answer("How fast", "estimated", headline, details, "Estimated by the planner")
     return Answer("How fast", "measured", headline, details, f"Simulated on {simulated_on(found)}")

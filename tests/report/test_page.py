@@ -1,6 +1,8 @@
 """The page, for folders of every kind. tests/cli has it after a whole build."""
 
+import base64
 import html
+import io
 import re
 from dataclasses import replace
 from pathlib import Path
@@ -8,10 +10,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 from amaranth.hdl import Fragment, Shape
+from PIL import Image
 
 from bayesrtl import golden, rtl_gen
 from bayesrtl.cli.report import write_report
 from bayesrtl.cli.report.interface import beats, terms
+from bayesrtl.golden.records import weights_digest
 from bayesrtl.rtl_gen.verilog import LayerInstance
 from bayesrtl.training.evaluation import curves, evaluated, with_folds
 from bayesrtl.training.splits import Split
@@ -56,6 +60,26 @@ def test_a_convolutional_network_shows_pictures_unless_told_not_to(tmp_path):
     assert report.path.read_text().count("data:image/png") == 12
     write_report(tmp_path, simulate=False, examples=False)
     assert not re.search("secret|data:image/png", report.path.read_text())
+
+
+def test_a_signal_is_drawn_as_a_trace():
+    model = random_conv_model((1, 12, 2), [(2, golden.Window((1, 3)))])
+    png = base64.b64decode(measured(model)[0].evaluation["least_sure"][0]["image"])
+    assert len(Image.open(io.BytesIO(png)).getcolors()) == 3  # the paper, and two channels
+
+
+def test_new_examples_are_no_evidence_and_only_this_models_threshold_is_shown(tmp_path):
+    model = measured(random_model([3, 2]), "new examples")[0]
+    golden.save_model(model, tmp_path)
+    summary, weights = golden.Summary(threshold=0.75), weights_digest(model)
+    picked = golden.Threshold(summary, 10, (0.05,), 0.9, 200, 150, (0.02,), weights)
+    golden.save_threshold(picked, tmp_path)
+    project_for(model, tmp_path)
+    report = write_report(tmp_path, simulate=False)
+    assert report.verdict["quality"].state == "not run"
+    assert "answers 75.0% of the rows. Of those answers 2.00% are wrong" in read(report)
+    golden.save_threshold(replace(picked, weights="other"), tmp_path)
+    assert "Abstaining" not in read(write_report(tmp_path, simulate=False))
 
 
 def test_a_regression_that_learned_from_every_row_is_judged_by_cross_validation(tmp_path):
