@@ -39,13 +39,13 @@ def sampling(
             )
         return {"samples": picked.samples, "summary": picked.summary}
     asked = abstaining.summary or summary.least or abstaining.threshold is not None
-    summary = replace(summary, threshold=abstaining.threshold or 0)
+    summary = replace(summary, threshold=abstaining.threshold or 0.0)
     return {"samples": samples, "summary": summary if asked else None}
 
 
 def _in_words(samples: int, summary: Summary) -> str:
     if summary.least:
-        return f"{summary.least} to {samples} samples with a margin of {summary.margin:g}"
+        return f"{summary.least} to {samples} samples and a margin of {summary.margin:g}"
     return f"{samples} samples"
 
 
