@@ -28,39 +28,42 @@ CASES = {
 }
 
 
-def measure(sizes, density, x, part):
-    hidden = [IntFormat(5)] * (len(sizes) - 2)
-    model = random_model(sizes, activations=[x, *hidden], density=density)
-    inputs = sparse(np.random.default_rng(1), x, (INPUTS, sizes[0]), density)
+def measure(name, model, inputs, part, cycles=None):
     with TemporaryDirectory() as folder:
         golden.save_model(model, folder)
-        plan = rtl_gen.generate(folder, boards.PARTS[part])
+        plan = rtl_gen.generate(folder, part, cycles=cycles)
         backend = sim.RtlBackend(folder)
         run = backend.run(inputs, samples=SAMPLES)
     network = backend.model.network
     if not np.array_equal(run.outputs, network.run(inputs, samples=SAMPLES)):
-        sys.exit(f"{sizes}: the RTL differs from golden")
-    working = working_cycles(network, plan.design, inputs, samples=SAMPLES)
-    return plan, run.cycles / INPUTS, np.array(working) / run.cycles
+        sys.exit(f"{name}: the RTL differs from golden")
+    busy = np.array(working_cycles(network, plan.design, inputs, samples=SAMPLES)) / run.cycles
+    slowest = np.argmax(plan.speed.layers)
+    row(
+        name,
+        part.name.upper(),
+        ", ".join(f"{k.rows}x{k.lanes}" for k in plan.mappings),
+        f"{plan.speed.cycles:,.0f}",
+        f"{run.cycles / INPUTS:,.0f}",
+        ", ".join(f"**{k:.0%}**" if i == slowest else f"{k:.0%}" for i, k in enumerate(busy)),
+    )
+    return plan
 
 
 def main():
-    table("Network", "Part", "Sampling", "Rows x lanes", "Cycles, estimated", "Simulated", "Busy")
+    table("Network", "Part", "Rows x lanes", "Cycles, estimated", "Simulated", "Busy")
     for name, (sizes, density, x) in CASES.items():
-        for part in PARTS:
-            plan, cycles, busy = measure(sizes, density, x, part)
-            slowest = np.argmax(plan.speed.layers)
-            row(
-                f"{'-'.join(map(str, sizes))}, {name}",
-                part.upper(),
-                plan.sampling,
-                ", ".join(f"{k.rows}x{k.lanes}" for k in plan.mappings),
-                f"{plan.speed.cycles:,.0f}",
-                f"{cycles:,.0f}",
-                ", ".join(
-                    f"**{k:.0%}**" if i == slowest else f"{k:.0%}" for i, k in enumerate(busy)
-                ),
-            )
+        hidden = [IntFormat(5)] * (len(sizes) - 2)
+        model = random_model(sizes, activations=[x, *hidden], density=density)
+        inputs = sparse(np.random.default_rng(1), x, (INPUTS, sizes[0]), density)
+        for part in map(boards.PARTS.get, PARTS):
+            plan = measure(f"{'-'.join(map(str, sizes))}, {name}", model, inputs, part)
+            if plan.speed.cycles_per_pass < 1.02 * sizes[-1]:  # a logit leaves in every cycle
+                last = plan.mappings[-1].multipliers
+                front = rtl_gen.explore(model, part)
+                smaller = next(k for k in front if k.mappings[-1].multipliers < last)
+                label = "The same, with a smaller last layer"
+                measure(label, model, inputs, part, smaller.speed.cycles + 0.01)
 
 
 if __name__ == "__main__":
