@@ -174,9 +174,9 @@ class FileSet:
     def __or__(self, other: "FileSet") -> "FileSet":
         return FileSet(self.contents | other.contents, self.ours | other.ours)
 
-    def write(self, folder: Path | str | None = None) -> None:
+    def write(self, folder: Path | str) -> None:
         """All or none, in the model's `folder`: after a kill, the next `locked` does the rest."""
-        folder = Path(folder or os.path.commonpath([path.parent for path in self.contents]))
+        folder = Path(folder)
         folder.mkdir(parents=True, exist_ok=True)
         with locked(folder):
             for path in self.contents:

@@ -20,7 +20,7 @@ def with_bias_raised(model):
 def test_a_boards_netlist_equals_golden_unless_a_memory_bit_is_wrong(make, monkeypatch):
     folder = make()
     result = sim.verify_netlist(folder, inputs=12)
-    assert (result.failures, len(result.outcomes)) == ([], 2)
+    assert (result.failures, len(result.outcomes)) == ([], 3)
     fit = boards.synth(folder)
     assert fit.board == "arty-a7-35t" and fit.synthesis.cells["RAMB36E1"] == 1
     assert 2 < fit.synthesis.logic_delay_ns <= 3
