@@ -1,7 +1,7 @@
 """`generate` and `explore`: from what the user wants of the hardware, to a plan in words."""
 
 from dataclasses import asdict, replace
-from math import inf, isfinite
+from math import floor, inf, isfinite
 from pathlib import Path
 from typing import Any
 
@@ -15,27 +15,30 @@ from ..golden.errors import require_range
 from ..golden.files import require_writable, write_file
 from ..golden.network import MAX_SAMPLES
 from ..rtl_gen import Goal, Plan, Resources
+from ..rtl_gen.planner import TooSlowError
 from ..rtl_gen.stage import Stage
+from ..rtl_gen.summary.costs import finishing_cycles
 from .layout import table
 from .session import Result
 from .text import resources
 
 _LIMITED = ("luts", "flip_flops", "dsps", "ramb36")
+_WHOLE_RATES = 100  # from here up, a rate is shown with no fraction
 _LISTED_SAVING = 0.96  # a row of the table has at most this share of the LUTs of the row above
 
 
 def _budget(text: str, target: Target) -> Resources:
     """`50%` of the part, or counts such as `luts=8000,dsps=40`."""
-    family = target.family
     try:
         if text.endswith("%"):
-            limits = asdict(family.estimate(target.resources * (float(text[:-1]) / 100)))
+            limits = asdict(target.resources * (float(text[:-1]) / 100))
         else:
             pairs = (item.lower().split("=") for item in text.split(","))
             limits = {name.strip(): float(count) for name, count in pairs}
         if not all(isfinite(count) and count >= 0 for count in limits.values()):
             raise ValueError
-        return family.for_planner(replace(family.estimate(target.resources), **limits))
+        own = replace(target.resources, **limits)
+        return replace(target.family.for_planner(own), ramb36=own.ramb36)  # halves count
     except (ValueError, TypeError, OverflowError):
         raise InputError(
             f"the budget {text!r} is neither a share, such as 50%, nor counts such as "
@@ -73,6 +76,12 @@ def _fields(plan: Plan, target: Target, estimated: Resources) -> dict[str, Any]:
     }
 
 
+def _rate(target: Target, cycles: float) -> str:
+    """Predictions a second, rounded down so that `--rate` accepts the figure."""
+    rate = target.clock_hz / cycles
+    return f"{int(rate):,}" if rate >= _WHOLE_RATES else f"{floor(100 * rate) / 100:g}"
+
+
 def _target(target: Target) -> str:
     rate = f"{target.device.name} at {target.clock_hz / MHZ:g} MHz"
     if target.board:
@@ -86,6 +95,15 @@ def _beyond_vivado(plan: Plan, target: Target) -> str:
     return (
         f"\n  Vivado would take {plan.vivado_ramb36:g} RAMB36, since it pads every memory's depth "
         "to a power of two: use the open flow, a larger part or a smaller model."
+    )
+
+
+def _slower_summary(plan: Plan, target: Target) -> str:
+    if (cycles := finishing_cycles(plan.design.summary)) <= plan.speed.cycles:
+        return ""
+    return (
+        f"\n  That is for raw samples. A summary on chip takes up to {cycles:,} cycles, "
+        f"which is {_rate(target, cycles)} a second."
     )
 
 
@@ -119,7 +137,8 @@ def generated(plan: Plan, target: Target, folder: Path, remapped: bool) -> str:
         f"{resources('estimated', _estimate(plan, target), target)}\n\n"
         f"  Estimated cycles: {speed.cycles:,.0f} a prediction of {speed.samples} samples "
         f"({speed.samples * speed.dense_cycles_per_pass:,.0f} with no zeros), or "
-        f"{target.clock_hz / speed.cycles:,.0f} a second; {speed.latency:,.0f} for one alone."
+        f"{_rate(target, speed.cycles)} a second; {speed.latency:,.0f} for one alone."
+        + _slower_summary(plan, target)
         + (note if remapped else "")
         + _beyond_vivado(plan, target)
     )
@@ -135,7 +154,13 @@ def generate(
 ) -> Result:
     before = [layer.mapping for layer in golden.load_model(folder).network.layers]
     progress("Planning and writing Verilog", 0, 1)
-    plan = boards.generate(folder, target, name=name, spare_classes=spare_classes, **wanted)
+    try:
+        plan = boards.generate(folder, target, name=name, spare_classes=spare_classes, **wanted)
+    except TooSlowError as error:
+        raise InputError(
+            f"the rate is out of reach: the fastest design that fits gives "
+            f"{_rate(target, error.cycles)} predictions a second on {_target(target)}"
+        ) from None
     remapped = plan.mappings != before
     fields = {
         "part": target.name,
@@ -165,11 +190,11 @@ def explore(
     rates = [target.clock_hz / plan.speed.cycles for plan in plans]
     write_file(plot, front_svg(plans, areas, rates, _target(target)), mark=MARK)
     rows, least = [], inf
-    for plan, area, rate in zip(plans, areas, rates, strict=True):
+    for plan, area in zip(plans, areas, strict=True):
         if area.luts < _LISTED_SAVING * least:
             least, counts = area.luts, (f"{count:,g}" for count in area.named().values())
             speed, arrays = f"{plan.speed.cycles:,.0f}", " ".join(map(_array, plan.design.layers))
-            rows.append([speed, f"{int(rate):,}", *counts, plan.sampling, arrays])
+            rows.append([speed, _rate(target, plan.speed.cycles), *counts, plan.sampling, arrays])
     head = ["cycles", "a second", *areas[0].named(), "sampling", "rows x lanes"]
     text = (
         f"Estimated for predictions of {plans[0].speed.samples} samples on {_target(target)}\n\n"

@@ -62,6 +62,8 @@ class Mac:
     @property
     def wraps(self) -> IntFormat | None:
         """Holds how often the low field has wrapped, up less down. None if it never can."""
+        if not self.fits_dsp:
+            return None
         reach = self.terms * ((1 << self.weight.bits) - 1)
         low, high = reach * self.x.min >> self.low_bits, reach * self.x.max >> self.low_bits
         if self.x.signed:

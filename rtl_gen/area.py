@@ -55,7 +55,7 @@ def padded_layer_ramb36(layer: Stage) -> float:
 
 def ends_area(design: CoreDesign) -> Resources:
     """What a core has beside its layers."""
-    return _PORTS + summary_area(design.summary)
+    return _whole(_PORTS + summary_area(design.summary))
 
 
 def system_area(design: CoreDesign) -> Resources:

@@ -21,6 +21,17 @@ _SAMPLES = 10
 _LEAST_LUTS_A_MULTIPLIER = 20  # with its share of the rest: larger arrays need no look
 
 
+class TooSlowError(InputError):
+    """No design that fits is as fast as is wanted. The fastest takes `cycles` for a prediction."""
+
+    def __init__(self, cycles: float, wanted: float) -> None:
+        super().__init__(
+            f"the fastest design that fits takes {cycles:,g} cycles for a prediction, "
+            f"where {wanted:,g} are wanted"
+        )
+        self.cycles = cycles
+
+
 class Goal(TypedDict, total=False):
     """What is wanted of a plan."""
 
@@ -92,10 +103,7 @@ def _front(
     if (wanted := goal.get("cycles")) is None:
         return front
     if not wanted >= front[0][1]:
-        raise InputError(
-            f"the fastest design that fits takes {front[0][1]:,.0f} cycles for a prediction, "
-            f"where {wanted:,.0f} are wanted"
-        )
+        raise TooSlowError(front[0][1], wanted)
     return [each for each in front if each[1] <= wanted]
 
 

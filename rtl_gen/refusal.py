@@ -17,10 +17,12 @@ def _strain(needed: Resources, budget: Resources) -> float:
     return max(need / max(budget.named()[name], 0.1) for name, need in needed.named().items())
 
 
-def _shortages(search: Search, budget: Resources) -> str:
+def _shortages(search: Search, part: Part, limit: Resources | None = None) -> str:
     """Of the design nearest to fitting, however slow it is."""
+    budget = limit or part.budget
     areas = map(system_area, search.smallest(int(budget.dsps)))
-    return " and ".join(min(areas, key=lambda area: _strain(area, budget)).beyond(budget))
+    nearest = min(areas, key=lambda area: _strain(area, budget))
+    return " and ".join(part.counted(nearest).beyond(part.counted(budget)))
 
 
 def _narrowed(specs: Sequence[LayerSpec], percent: int) -> list[LayerSpec]:
@@ -36,15 +38,16 @@ def _narrowed(specs: Sequence[LayerSpec], percent: int) -> list[LayerSpec]:
 
 def refusal(search: Search, part: Part, budget: Resources, others: Iterable[Part]) -> str:
     """For a `search` that found nothing within `budget`."""
-    if not (short := _shortages(search, part.budget)):
-        return f"no design is within the budget: the smallest needs {_shortages(search, budget)}"
+    if not (short := _shortages(search, part)):
+        short = _shortages(search, part, budget)
+        return f"no design is within the budget: the smallest needs {short}"
     specs, remedies = search.specs, []
-    if larger := next((other for other in others if not _shortages(search, other.budget)), None):
+    if larger := next((other for other in others if not _shortages(search, other)), None):
         remedies.append(f"It would fit the {larger.name}.")
 
     def too_large(percent: int) -> bool:
         narrower = replace(search, specs=_narrowed(specs, percent), multipliers=_FEW_MULTIPLIERS)
-        return bool(_shortages(narrower, part.budget))
+        return bool(_shortages(narrower, part))
 
     if any(not spec.conv for spec in specs[:-1]):
         percent = bisect_left(range(1, 100), True, key=too_large)

@@ -58,3 +58,7 @@ class Part:
         whole = self.resources
         logic = int(whole.luts * LOGIC_SHARE), int(whole.flip_flops * LOGIC_SHARE)
         return Resources(*logic, whole.dsps, whole.ramb36)
+
+    def counted(self, planned: Resources) -> Resources:
+        """A planner's figures, which are an Artix-7's, in this part's own cells."""
+        return planned

@@ -1,5 +1,5 @@
 import re
-from dataclasses import replace
+from dataclasses import astuple, replace
 from pathlib import Path
 
 import numpy as np
@@ -154,7 +154,9 @@ def test_a_rate_or_a_budget_picks_a_design_from_the_front():
     assert plan(model, part, cycles=cycles[3] + 0.01) == front[3]
     small = plan(model, part, budget=replace(part.budget, luts=luts[3], dsps=9))
     assert small.system.luts <= luts[3] and small.system.dsps <= 9
-    with pytest.raises(InputError, match=r"takes \d+ cycles for a prediction, where 50 are wanted"):
+    with pytest.raises(
+        InputError, match=r"takes [\d.]+ cycles for a prediction, where 50 are wanted"
+    ):
         plan(model, part, cycles=50)
     with pytest.raises(InputError, match=r"the smallest needs [\d,]+ LUTs where 900 are available"):
         plan(model, part, budget=replace(part.budget, luts=900))
@@ -177,6 +179,30 @@ def test_explore_gives_a_table_and_a_plot_and_spares_the_users_files(tmp_path):
     (tmp_path / "mine.svg").write_text("<svg/>")
     with pytest.raises(InputError, match="did not write it"):
         planning.explore(tmp_path, target, wanted, tmp_path / "mine.svg", no_progress)
+
+
+def test_a_budget_counts_the_parts_own_cells_and_half_block_rams():
+    target = find_part(board="ulx3s-45f")
+    half = planning.goal(target, "auto", 10, None, "50%")["budget"]
+    assert astuple(target.family.estimate(half)) == pytest.approx(
+        astuple(target.resources * 0.5), rel=1e-3
+    )
+    assert planning.goal(find_part(), "auto", 10, None, "ramb36=2.5")["budget"].ramb36 == 2.5
+
+
+def test_a_rate_out_of_reach_is_refused_with_the_best_that_is_not(tmp_path):
+    save_model(random_model([4, 2]), tmp_path)
+    target = find_part()
+
+    def generated(rate):
+        wanted = planning.goal(target, "auto", 1, rate, None)
+        return planning.generate(tmp_path, target, wanted, "core", None, no_progress).text
+
+    with pytest.raises(InputError, match="gives 7,692,307 predictions a second"):
+        generated(7_692_308)
+    text = generated(7_692_307)
+    assert "13 a prediction" in text and "or 7,692,307 a second" in text
+    assert "summary on chip takes up to 64 cycles, which is 1,562,500 a second" in text
 
 
 @pytest.mark.parametrize("budget", ["half", "luts", "luts=-1", "nan%", "gates=3", ""])

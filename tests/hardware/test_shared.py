@@ -23,6 +23,14 @@ CASES = {
         {"dsp_share": 0},
         "layer0",
     ),
+    "variances too wide for a DSP": (
+        [3, 2],
+        [Mapping(2, shared=True)],
+        [WeightFormat(4, 4)],
+        IntFormat(1),
+        {"dsp_share": 1},
+        "layer0.extremes",
+    ),
     "between deterministic layers, in DSPs": (
         [6, 5, 3, 2],
         [Mapping(2, 1, 2), Mapping(3, 2, 4, shared=True), Mapping(1)],
