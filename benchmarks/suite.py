@@ -73,7 +73,7 @@ def measure(name, size, way, work):
     case, folder, shared = CASES[name], work / "case", work / "cache"
     shutil.rmtree(folder, ignore_errors=True)
     if case.base:
-        base = work / (which := case.base.format(size=size)).replace(" ", "")
+        base = work / "bases" / (which := case.base.format(size=size))
         if not base.exists():
             folder.mkdir()
             run([*HELPER, "base", which], folder, shared)
@@ -125,7 +125,8 @@ def main():
     if unknown := set(options.cases) - CASES.keys():
         parser.error(f"there is no case {min(unknown)!r}")
     work = options.work.resolve()
-    work.mkdir(parents=True, exist_ok=True)
+    shutil.rmtree(work / "bases", ignore_errors=True)  # other code may have made them
+    (work / "bases").mkdir(parents=True)
     path = work / "results.json"
     results = json.loads(path.read_text()) if path.exists() else {}
 
