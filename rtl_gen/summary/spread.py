@@ -20,6 +20,9 @@ _MEAN_PIPELINE = 2
 class Squares(Block):
     """`SpreadFormat.terms`, `READ_LATENCY` cycles after their beat on `o`. It never stalls."""
 
+    latency = product_latency(WORD_BITS // 2) + 2 - READ_LATENCY
+    """From a beat on `i` to its beat on `o`."""
+
     def __init__(self, fmt: SpreadFormat) -> None:
         terms = data.ArrayLayout(fmt.value.bits, TERMS)
         super().__init__(
@@ -35,9 +38,7 @@ class Squares(Block):
         outer = Cat(product(m, low, low, "low"), product(m, high, high, "high"))
         upper = outer[half + 1 :] + product(m, low, high, "cross")
         square = register(m, Cat(outer[: half + 1], upper)[: 2 * len(y)], "square")
-        beat = register(
-            m, self.i.as_value(), "ahead", cycles=1 + latency - READ_LATENCY, reset=True
-        )
+        beat = register(m, self.i.as_value(), "ahead", cycles=self.latency, reset=True)
         early = register(m, y, "early", cycles=latency - 2)  # short runs stay flip-flops
         m.d.comb += [self.terms.eq(Cat(register(m, early, "y", cycles=2), square)), self.o.eq(beat)]
         return m

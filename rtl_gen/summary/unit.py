@@ -35,9 +35,10 @@ def scale_ports(fmt: ClassFormat | SpreadFormat) -> dict[str, wiring.Member]:
     return {name: In(field.bits) for name, field in fields.items()}
 
 
-def verdict_latency(fmt: ClassFormat) -> int:
+def verdict_latency(fmt: ClassFormat | SpreadFormat) -> int:
     """Cycles from the one in which a pass's last logit is taken to the one with its verdict."""
-    return 1 + Softmax.latency(fmt) + _JUDGING + 1
+    front = Softmax.latency(fmt) if isinstance(fmt, ClassFormat) else Squares.latency
+    return 1 + front + _JUDGING + 1
 
 
 class SummaryUnit(Block):
