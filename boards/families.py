@@ -5,6 +5,8 @@ from dataclasses import astuple, dataclass
 from ..rtl_gen import Resources
 from .clocking import PllLimits
 
+_CONTROL_LUTS = 4500
+
 
 class Ecp5Resources(Resources):
     """`luts` are LUT4s and `dsps` are MULT18X18Ds. `ramb36` counts pairs of DP16KDs."""
@@ -28,17 +30,23 @@ class Family:
     units: type[Resources] = Resources
     exchange: tuple[float, ...] = (1, 1, 1, 1)
     """What one of each of the planner's resources, which are an Artix-7's, takes of this family."""
+    control_exchange: float = 1
+    """The same for a top level's first `_CONTROL_LUTS`, which are mostly not arithmetic."""
 
     def own(self, resources: Resources) -> Resources:
         """The same counts, under this family's names."""
         return self.units(*astuple(resources))
 
     def estimate(self, planned: Resources) -> Resources:
-        counts = zip(astuple(planned), self.exchange, strict=True)
+        control = min(planned.luts, _CONTROL_LUTS)
+        saved = round(control * (1 - self.control_exchange / self.exchange[0]))
+        counts = zip(astuple(planned + Resources(luts=-saved)), self.exchange, strict=True)
         return self.units(*(count if rate == 1 else round(count * rate) for count, rate in counts))
 
     def for_planner(self, resources: Resources) -> Resources:
-        counts = zip(astuple(resources), self.exchange, strict=True)
+        control = min(resources.luts / self.control_exchange, _CONTROL_LUTS)
+        saved = control * (self.exchange[0] - self.control_exchange)
+        counts = zip(astuple(resources + Resources(luts=saved)), self.exchange, strict=True)
         return Resources(*(count // rate for count, rate in counts))
 
 
@@ -75,7 +83,8 @@ ECP5 = Family(
     | _each("DP16KD", ramb36=0.5),
     units=Ecp5Resources,
     # A DSP48E1's wide operand takes two multipliers, and its registers and adder move into logic.
-    exchange=(3, 1.15, 2, 1),
+    exchange=(3.4, 1.15, 2, 1),
+    control_exchange=2.15,
 )
 
 FAMILIES = {family.name: family for family in (XC7, ECP5)}

@@ -28,7 +28,7 @@ class Target(Part):
 
     @property
     def budget(self) -> Resources:
-        return Part(self.name, self.family.for_planner(self.resources)).budget
+        return self.family.for_planner(super().budget)
 
     @property
     def others(self) -> list[Part]:

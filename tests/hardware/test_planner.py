@@ -209,3 +209,9 @@ def test_a_rate_out_of_reach_is_refused_with_the_best_that_is_not(tmp_path):
 def test_a_budget_that_cannot_be_read_is_refused(budget):
     with pytest.raises(InputError, match="is neither a share"):
         planning.goal(find_part(), "auto", 10, None, budget)
+
+
+def test_the_smallest_ecp5_holds_a_small_classifier():
+    target = find_part(board="ulx3s-12f")
+    planned = plan(random_model([64, 64, 10]), target)
+    assert 9000 < target.family.estimate(planned.system).luts <= 0.8 * target.resources.luts
