@@ -44,8 +44,8 @@ if TYPE_CHECKING:
     from .recipe import Quantization as Quantization
     from .recipe import Recipe as Recipe
     from .recipe import Training as Training
-    from .recipe import load_recipe as load_recipe
-    from .recipe import shipped_recipes as shipped_recipes
+    from .recipe_files import load_recipe as load_recipe
+    from .recipe_files import shipped_recipes as shipped_recipes
     from .scaling import fit_preprocessing as fit_preprocessing
     from .scaling import fit_targets as fit_targets
     from .spelling import fold_label as fold_label
@@ -76,7 +76,8 @@ __all__, __getattr__, __dir__ = lazy_names(
         "predicting": "predict write_predictions",
         "priors": "GaussianPrior ScaleMixturePrior",
         "quantization": "quantize",
-        "recipe": "LayerFormat Quantization Recipe Training load_recipe shipped_recipes",
+        "recipe": "LayerFormat Quantization Recipe Training",
+        "recipe_files": "load_recipe shipped_recipes",
         "scaling": "fit_preprocessing fit_targets",
         "spelling": "fold_label",
         "trainer": "fit",

@@ -16,7 +16,8 @@ from .labels import TaskName
 from .maps import ChannelAxis
 from .pipeline import train_on
 from .predicting import predict
-from .recipe import Recipe, load_recipe
+from .recipe import Recipe
+from .recipe_files import load_recipe
 from .spelling import tidy
 from .tables.table import as_texts
 

@@ -15,7 +15,7 @@ from ..golden.records import EVALUATION, read_record, weights_digest
 from ..golden.threshold import ASSURANCE, check_wanted, choose_threshold
 from .datasets import load_dataset
 from .inputs import Examples, Reader
-from .recipe import load_recipe, shipped_recipes
+from .recipe_files import load_recipe, shipped_recipes
 from .spelling import listed
 from .splits import Dataset
 

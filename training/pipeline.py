@@ -12,7 +12,8 @@ from .defaults import convolutions_of, layout_of, with_sizes
 from .evaluation import with_folds
 from .heads.choice import wants_head
 from .held_out import with_rows
-from .recipe import Recipe, load_recipe
+from .recipe import Recipe
+from .recipe_files import load_recipe
 from .scaling import is_byte_image
 
 
