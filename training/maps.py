@@ -68,6 +68,11 @@ class Layout:
             return cls((channels, *size), "first")
         return cls((*size, channels), "last")
 
+    @classmethod
+    def flat(cls, inputs: int) -> Self:
+        """Of a dense layer's rows, in which each value is a channel of its own."""
+        return cls((1, inputs), "last")
+
     @property
     def sides(self) -> tuple[int, ...]:
         """A signal's length, or an image's height and width."""
@@ -91,6 +96,11 @@ class Layout:
         if self.channels_first:
             x = x.reshape(len(x), self.channels, -1).swapaxes(1, 2)
         return x.reshape(-1, self.channels)
+
+    def peaks(self, x: np.ndarray) -> np.ndarray:
+        """`[2, row, channel]`: each raw row's least and greatest value, wherever they lie."""
+        values = self.by_channel(x).reshape(len(x), -1, self.channels)
+        return np.stack([values.min(axis=1), values.max(axis=1)]).astype(np.float64)
 
     def spread(self, values: np.ndarray) -> np.ndarray:
         """`[..., channel]` as one for each raw value."""

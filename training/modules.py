@@ -9,7 +9,7 @@ from ..golden import FloatLayer, InputError, Preprocessing
 from ..golden.aliases import Floats
 from .importers.folding import fold, rows_to_check
 from .importers.stages import identity, posterior_of, stages_of
-from .importers.steps import Affine
+from .importers.steps import Affine, unsupported
 from .importers.tracing import TRACED_ROWS, trace
 from .layers import BayesLinear, dense_layers, is_dense_stack
 
@@ -27,7 +27,7 @@ def read_fitted(network: nn.Module, x: Floats) -> tuple[FloatLayer, ...]:
 
 
 def read_module(
-    network: nn.Module, preprocessing: Preprocessing, raw: np.ndarray
+    network: nn.Module, preprocessing: Preprocessing, raw: np.ndarray, *, regression: bool
 ) -> tuple[tuple[FloatLayer, ...], Preprocessing, list[str]]:
     """Of a module that takes rows like `raw` as `preprocessing` scales them. As `fold` gives."""
     if is_dense_stack(network):
@@ -35,7 +35,10 @@ def read_module(
     scaling = Affine.scaling(preprocessing.offset, preprocessing.scale)
     some = raw[: 2 * TRACED_ROWS]
     steps = trace(network, scaling(preprocessing.rows(some)).reshape(some.shape))
-    stages, _ = stages_of(steps, scaling)
+    stages, ending = stages_of(steps, scaling)
+    if ending and (regression or ending.kind == "sigmoid"):
+        task = "regression" if regression else "classifier"
+        raise unsupported(f"{ending.name}, at the end of a {task},")
     if not any(stage.layer.bayesian for stage in stages):
         raise InputError(
             f"this {type(network).__name__} has no Bayesian layer: `import_model` gives it some"

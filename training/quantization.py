@@ -63,7 +63,9 @@ def quantize(
     preprocessing = preprocessing or Preprocessing(
         dataset.train.x.shape[1:], np.zeros(dataset.inputs), np.ones(dataset.inputs), step=1.0
     )
-    posterior, preprocessing, notes = read_module(network, preprocessing, dataset.train.x)
+    posterior, preprocessing, notes = read_module(
+        network, preprocessing, dataset.train.x, regression=bool(dataset.targets)
+    )
     return quantize_posterior(
         posterior,
         replace(dataset, notes=(*dataset.notes, *notes)),

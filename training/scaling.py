@@ -12,6 +12,7 @@ from .splits import Dataset
 _SPARSE_SHARE = 0.2
 _RARELY_SET = 0.1
 _LIMIT = 16.0  # far beyond any ordinary value, once scaled
+_PEAK = _LIMIT / 2
 _ENOUGH_VALUES = 1 << 22
 
 
@@ -30,10 +31,12 @@ def fit_preprocessing(
     * Anything else is standardized, column by column; but columns of 0 and 1 keep their zeros.
 
     A few outliers do not set a column's scale. A convolution needs one scale for all the
-    positions of a channel: with a `channel_axis`, each channel counts as one column.
+    positions of a channel: with a `channel_axis`, each channel counts as one column. Its scale
+    leaves room for the rows' peaks, however narrow they are.
     """
     layout = Layout(x.shape[1:], channel_axis) if channel_axis else None
-    rows = _channels(x, layout) if layout else x.reshape(len(x), -1)
+    some = x[:: -(-x.size // _ENOUGH_VALUES)]
+    rows = layout.by_channel(some) if layout else x.reshape(len(x), -1)
     if is_byte_image(x):
         offset, scale = np.zeros(rows.shape[1]), np.full(rows.shape[1], float(x.max()))
     else:
@@ -46,6 +49,8 @@ def fit_preprocessing(
         pairs = [fit(column.astype(np.float64)) for fit, column in zip(fits, rows.T, strict=True)]
         offset, scale = np.array(pairs).T
     if layout:
+        heights = np.abs(layout.peaks(some) - offset).max(axis=0)
+        scale = np.maximum(scale, np.quantile(heights, 0.98, axis=0, method="lower") / _PEAK)
         offset, scale = layout.spread(offset), layout.spread(scale)
     return Preprocessing(x.shape[1:], offset, np.where(scale > 0, scale, 1.0), step=1.0)
 
@@ -56,11 +61,6 @@ def fit_scaling(x: np.ndarray, layout: Layout | None, *, keep_zeros: bool = True
         return fit_preprocessing(x, keep_zeros=keep_zeros)
     scaling = fit_preprocessing(x, keep_zeros=keep_zeros, channel_axis=layout.axis)
     return replace(scaling, channels_first=layout.channels_first)
-
-
-def _channels(x: np.ndarray, layout: Layout) -> np.ndarray:
-    """`[value, channel]`, of enough rows to scale by."""
-    return layout.by_channel(x[:: -(-x.size // _ENOUGH_VALUES)])
 
 
 def fit_targets(names: tuple[str, ...], y: Floats) -> Targets:
@@ -88,8 +88,7 @@ def extents(dataset: Dataset, layout: Layout | None = None) -> Floats:
     """
     x = dataset.train.x
     if layout and not is_byte_image(x):
-        values = layout.by_channel(x).reshape(len(x), -1, layout.channels)
-        ends = np.concatenate([values.min(axis=1), values.max(axis=1)]).astype(np.float64)
+        ends = np.concatenate(layout.peaks(x))
         return layout.spread(np.array([(*_extent(channel)[:2], 0) for channel in ends.T]).T)
     if x.ndim > 2:
         return np.repeat([[float(x.min())], [float(x.max())], [0]], dataset.inputs, axis=1)

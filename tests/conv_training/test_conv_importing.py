@@ -112,6 +112,20 @@ def test_each_librarys_convolution_keeps_its_distribution(name):
     np.testing.assert_allclose(saved, live, atol=1e-5)
 
 
+@pytest.mark.parametrize(("name", "narrower"), [("flipout", True), ("reparameterization", False)])
+@torch.no_grad()
+def test_flipouts_noise_averages_out_and_a_note_says_so(name, narrower):
+    module, x = Chain(IMAGE, LIBRARIES[name](), nn.ReLU(), nn.AdaptiveAvgPool2d(1)), rows(IMAGE) + 3
+    own = torch.stack([module(torch.tensor(x[:1])) for _ in range(100)]).std(0).mean()
+    assert (read(module, x)(x[:1], 200).std(1).mean() > 2 * own) == narrower
+    for source, listed in (
+        (module, None),
+        (module.state_dict(), "m0:stride=2,relu,avgpool:global,out"),
+    ):
+        stages, _, _ = read_network(source, Rows(x, None), Stated(task="classify", layers=listed))
+        assert len(fold(stages, x)[2]) == (narrower or bool(listed))
+
+
 PLAIN = {
     "two convolutions": lambda: (
         conv(kernel_size=(3, 5), padding="same", bias=False),

@@ -9,13 +9,15 @@ from PIL import Image
 from torch import nn
 
 from bayesrtl import training
-from bayesrtl.golden import InputError, Mapping
+from bayesrtl.golden import InputError, Mapping, Preprocessing
 from bayesrtl.training import ConvLayer, Recipe, Training, load_recipe
 from bayesrtl.training.classification import ClassificationTask
 from bayesrtl.training.datasets import dataset_of
+from bayesrtl.training.heads.scaling import ClassScaling
 from bayesrtl.training.maps import Layout
+from bayesrtl.training.modules import read_module
 from bayesrtl.training.pipeline import train_on
-from bayesrtl.training.scaling import fit_scaling
+from bayesrtl.training.scaling import fit_scaling, normalized
 
 QUICK = {"steps": 10, "least_bits": 7, "std_tolerance": 0.5, "accuracy_tolerance": 0.1}
 FRONT = [{"channels": 6, "batch_norm": True, "pool": {"kind": "max"}}]
@@ -130,6 +132,56 @@ def test_a_channel_has_one_scale_at_every_position():
     scaled = fit_scaling(x, Layout.guess(x)).normalize(x).reshape(300, 32, 2)
     wanted = (x - x.mean((0, 2), keepdims=True)) / x.std((0, 2), keepdims=True)
     np.testing.assert_allclose(scaled, wanted.swapaxes(1, 2))
+
+
+def pulses(rows, height):
+    """Noise in two channels, and in the second a pulse of one sample, anywhere."""
+    random = np.random.default_rng(0)
+    x = random.normal(0, 0.02, (rows, 2, 64))
+    x[np.arange(rows), 1, random.integers(0, 64, rows)] = height
+    return x
+
+
+def test_a_narrow_peak_keeps_its_height():
+    """It is 100 times the noise, which a scale by the usual values would clip at 16."""
+    x = pulses(200, 2.0)
+    x[0, 0, 0] = 1e6  # a glitch is still an outlier
+    network = nn.Sequential(
+        training.BayesConv1d(2, 2, 1), nn.ReLU(), nn.Flatten(), nn.Linear(128, 2)
+    )
+    unscaled = Preprocessing((2, 64), np.zeros(128), np.full(128, 0.02), 1.0)
+    imported = read_module(network, unscaled, x, regression=False)[1]
+    for scaling in fit_scaling(x, Layout.guess(x)), imported:
+        noise, peaks = normalized(scaling, x[1:]).reshape(-1, 64, 2).transpose(2, 0, 1)
+        assert peaks.max(1) * scaling.scale[-1] + scaling.offset[-1] == pytest.approx(2)
+        assert noise.std() > 0.1
+
+
+def test_a_rare_classs_peak_is_trusted_at_every_position():
+    usual, rare = pulses(300, 1.0), pulses(3, 20.0)
+    balanced = np.concatenate([usual, rare.repeat(100, 0)])
+    scaling = ClassScaling.fit(balanced, np.concatenate([usual, rare]), Layout.guess(usual))
+    assert scaling.reached[1, 64:] == pytest.approx(30, abs=0.1)
+
+
+def test_a_new_class_is_judged_by_its_peaks(monkeypatch):
+    monkeypatch.setattr("bayesrtl.training.heads.adding._FINE_TUNING_STEPS", 1)
+    x, y = np.concatenate([pulses(30, 1.0), pulses(30, -1.0)]), np.arange(60) // 30
+    front = [{"channels": 4, "pool": {"kind": "max"}}]
+    source = recipe(5, 60, convolutions=front, deterministic=[0], head={"method": "ge3"})
+    model = trained(x, y, source)
+    with pytest.raises(InputError, match="a peak of channel 1 is far outside"):
+        training.add_classes(model, pulses(10, 5.0), ["2"] * 10)
+    grown = training.add_classes(model, pulses(10, [1.5, 1.9] * 5), ["2"] * 10)
+    assert grown.trusted[1, 64:] == pytest.approx(2.3)
+
+
+@pytest.mark.parametrize(("y", "task"), [(np.arange(60) % 2, "classifier"), (None, "regression")])
+def test_quantize_does_not_drop_a_last_sigmoid(y, task):
+    x = np.random.default_rng(0).random((60, 4))
+    data = training.Dataset.from_arrays(x, x[:, :2] if y is None else y)
+    with pytest.raises(InputError, match=f"at the end of a {task}"):
+        training.quantize(nn.Sequential(training.BayesLinear(4, 2), nn.Sigmoid()), data)
 
 
 @pytest.mark.parametrize(

@@ -15,12 +15,13 @@ from ..calibration import calibrate_weights
 from ..classification import ClassificationTask
 from ..finetune import fine_tune
 from ..judge import blends
+from ..maps import Layout
 from ..quality import SAMPLES, measure
 from ..recipe import LayerFormat
 from ..splits import Split
 from ..threads import one_thread
 from ..twin import FloatTwin, QuantizedTwin
-from .choice import new_classes
+from .choice import input_layout, new_classes
 from .extending import extend_head
 from .fitting import as_layer, log_priors
 from .statistics import Statistics, class_means
@@ -65,7 +66,8 @@ def add_classes(
         real = as_layer(head, sigma).to_golden(relu=False)
         layer = _requantized(model, real, made_up, generator, progress)
 
-    spread = np.concatenate([_extent(rows[y == number]) for number in range(len(names))])
+    layout = input_layout(model)
+    spread = np.concatenate([_extent(rows[y == number], layout) for number in range(len(names))])
     grown = replace(
         model,
         network=replace(network, layers=(*network.layers[:-1], layer), live=layer.spec.outputs),
@@ -83,11 +85,12 @@ def add_classes(
     return quality.kept(replace(grown, quality={}), "new examples", examples)
 
 
-def _extent(rows: np.ndarray) -> Floats:
+def _extent(rows: np.ndarray, layout: Layout) -> Floats:
     """`[2, input]`: where a class's later examples will lie. An outlier has no say."""
-    low = np.quantile(rows.astype(np.float64), _TAIL, axis=0, method="higher")
-    high = np.quantile(rows.astype(np.float64), 1 - _TAIL, axis=0, method="lower")
-    return np.stack([2 * low - high, 2 * high - low])
+    peaks = layout.peaks(rows)
+    low = np.quantile(peaks, _TAIL, axis=1, method="higher")
+    high = np.quantile(peaks, 1 - _TAIL, axis=1, method="lower")
+    return layout.spread(np.stack([2 * low[0] - high[0], 2 * high[1] - low[1]]))
 
 
 def _step(model: Model) -> float:

@@ -10,6 +10,7 @@ from ...golden.aliases import Ints
 from ...golden.model import FAR_OUTSIDE
 from ...golden.spares import require_head
 from ..defaults import convolutions_of
+from ..maps import Layout
 from ..recipe import Recipe
 from ..spelling import listed, respell
 from ..splits import Dataset, Split
@@ -70,14 +71,22 @@ def new_classes(
     return classes[len(model.classes) :], rows, y
 
 
+def input_layout(model: Model) -> Layout:
+    first = model.posterior[0]
+    return Layout.of_input(first, model.preprocessing) or Layout.flat(first.takes)
+
+
 def _out_of_sight(model: Model, rows: np.ndarray) -> str:
     """What most of a class's `rows` hold that the core's inputs cannot, if anything."""
     scaling, sources = model.preprocessing, model.columns.sources() if model.columns else []
     # Clipped, such a class would land on the edge of another, and take its rows.
     ends = np.concatenate([model.trusted, scaling.reach(model.network.layers[0].spec.x)])
-    usual, low, high = np.median(rows, axis=0), ends.min(axis=0), ends.max(axis=0)
-    for index in np.flatnonzero((usual < low) | (usual > high)):
+    layout = input_layout(model)
+    low, high = layout.spread(np.median(layout.peaks(rows), axis=1))
+    for index in np.flatnonzero((low < ends.min(axis=0)) | (high > ends.max(axis=0))):
         name = sources[index].name if sources else f"value {index}"
+        if model.posterior[0].conv:
+            name = f"a peak of channel {layout.spread(np.arange(layout.channels))[index]}"
         return f"{name} is {FAR_OUTSIDE}, and would be clipped"
     for column in dict.fromkeys(k for k in sources if k.kind == "category"):
         if rows[:, [k is column for k in sources]].any(axis=1).mean() < 0.5:

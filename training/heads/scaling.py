@@ -46,7 +46,9 @@ class ClassScaling:
         far = even.scale > 2 * usual.scale
         offset, scale = np.where(far, [usual.offset, usual.scale], [even.offset, even.scale])
         ends = offset + np.where(far, scale, np.inf) * [[-_FARTHEST], [_FARTHEST]]
-        extent = np.stack([balanced.min(axis=0), balanced.max(axis=0)]).reshape(2, -1)
+        layout = layout or Layout.flat(len(scale))
+        values = layout.by_channel(balanced)
+        extent = layout.spread(np.stack([values.min(axis=0), values.max(axis=0)]))
         reached = offset + 1.5 * (extent - offset) * (extent != extent.clip(*ends))
         return cls(replace(even, offset=offset, scale=scale), ends, reached)
 

@@ -11,6 +11,7 @@ from ...golden.aliases import Floats
 from ..maps import Layout
 from ..scaling import fit_preprocessing
 from ..twin import FloatTwin
+from .libraries import flipout_notes
 from .stages import Stage, by_channel, identity
 from .steps import Affine, Dense
 
@@ -28,7 +29,7 @@ def rows_to_check(stages: Sequence[Stage]) -> int:
 
 
 def fold(stages: Sequence[Stage], raw: np.ndarray) -> tuple[Preprocessing, list[Dense], list[str]]:
-    """The preprocessing and the layers for rows like `raw`, and a note if they are not exact."""
+    """The preprocessing and the layers for rows like `raw`, and notes on what is not exact."""
     preprocessing = _preprocessing(stages[0], raw)
     to_raw = Affine("", preprocessing.scale, preprocessing.offset)
     before = to_raw.then(stages[0].before)
@@ -38,8 +39,9 @@ def fold(stages: Sequence[Stage], raw: np.ndarray) -> tuple[Preprocessing, list[
     inputs = _sample(stages, x, np.random.default_rng(0))
     layers = [_absorb(stage, rows) for stage, rows in zip(stages, inputs, strict=False)]
     inexact = [k.before.name for k in stages[1:] if k.layer.bayesian and k.before.shift.any()]
+    notes = flipout_notes(layers)
     if not inexact:
-        return preprocessing, layers, []
+        return preprocessing, layers, notes
 
     exact, folded = _stds(stages, x), _stds([Stage(identity(k.takes), k) for k in layers], x)
     error, by_row = folded.mean() / exact.mean() - 1, np.median(np.abs(folded / exact - 1))
@@ -49,7 +51,7 @@ def fold(stages: Sequence[Stage], raw: np.ndarray) -> tuple[Preprocessing, list[
     )
     if abs(error) > _STD_TOLERANCE:
         raise InputError(f"{note}. A batch norm that stands before its ReLU is folded exactly")
-    return preprocessing, layers, [f"{note[0].upper()}{note[1:]}."]
+    return preprocessing, layers, [*notes, f"{note[0].upper()}{note[1:]}."]
 
 
 def _preprocessing(first: Stage, raw: np.ndarray) -> Preprocessing:
@@ -68,9 +70,9 @@ def _preprocessing(first: Stage, raw: np.ndarray) -> Preprocessing:
     else:
         whole = (channels, len(gain) // channels)
         layout = Layout(whole, "first") if first.channels_first else Layout(whole[::-1], "last")
-        sizes = layout.by_channel(sizes)  # each input of a dense layer is a channel of its own
-        peak = layout.spread(np.array([_peak(column) for column in sizes.T]))
-        dense = layout.spread(np.median(sizes, 0) > 0)
+        # Each input of a dense layer is a channel of its own.
+        peak = layout.spread(np.array([_peak(column) for column in layout.peaks(sizes)[1].T]))
+        dense = layout.spread(np.median(layout.by_channel(sizes), 0) > 0)
     excess = peak / peak.clip(_PEAKS[0] * dense, _PEAKS[1])  # a rare value says little of the next
     if conv and first.channels_first and shape[0] != channels:  # the network reshapes flat rows
         shape = channels, *conv.size

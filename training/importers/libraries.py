@@ -1,6 +1,6 @@
 """How each library names a Bayesian layer's tensors, in a module and in a checkpoint alike."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -78,6 +78,7 @@ BLITZ = Library(
 )
 OURS = Library("bayesrtl", ("mu", "log_sigma"), ("bias_mu", "bias_log_sigma"), np.exp)
 
+_BAYESIAN_TORCH = "bayesian-torch"
 _BAYESIAN_TORCH_UNUSED = tuple(
     key
     for part in ("weight", "bias")
@@ -88,7 +89,7 @@ LIBRARIES = (
     OURS,
     *(
         Library(
-            "bayesian-torch",
+            _BAYESIAN_TORCH,
             (f"mu_{part}", f"rho_{part}"),
             ("mu_bias", "rho_bias"),
             _softplus,
@@ -104,6 +105,20 @@ LIBRARIES = (
         ("weight_eps", "bias_eps"),
     ),
 )
+
+
+def flipout_notes(layers: Sequence[Dense]) -> list[str]:
+    """Only a live layer's name has its class: both kinds of convolution save the same keys."""
+    names = [
+        layer.name
+        for layer in layers
+        if layer.conv and layer.library == _BAYESIAN_TORCH and "Reparameteriz" not in layer.name
+    ]
+    note = (
+        f"One draw of a kernel serves every position in {', '.join(names)}. If that is Flipout, "
+        "whose noise differs between positions, the model may be less sure than the library was."
+    )
+    return [note] if names else []
 
 
 def library_of(tensors: Mapping[str, Tensor]) -> Library | None:
