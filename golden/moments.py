@@ -49,8 +49,15 @@ class MomentFormat:
 
     @cached_property
     def equivalent(self) -> bool:
-        """Whether sampling each weight gives this variance too. A very small probit does not."""
+        """Whether sampling each weight gives this variance too.
+
+        A very small probit does not. Nor do so few and narrow inputs that the root's rounding
+        shows even when all are at their largest.
+        """
         weight = self.spec.weight
+        std = isqrt(self.most_x_square * (self.spec.inputs + 1) << 2 * STD_FRACTION_BITS)
+        if std * _TOLERANCE < 1:
+            return False
         wanted = weight.sigma_levels.astype(np.float64) ** 2
         return bool((abs(weight.noise_table.var(axis=1) - wanted) <= _TOLERANCE * wanted).all())
 

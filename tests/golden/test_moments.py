@@ -134,3 +134,12 @@ def test_fine_draws_and_several_mixers_pass_the_battery():
     none, *noisy = check_noise(network, sums=100_000)
     assert none == [] and all(len(findings) > 90 for findings in noisy)
     assert [k.name for findings in noisy for k in findings if not k.passed] == []
+
+
+@pytest.mark.parametrize(
+    ("inputs", "bits", "equivalent"), [(3, 1, False), (71, 1, False), (72, 1, True), (1, 3, True)]
+)
+def test_a_few_narrow_inputs_are_not_shared_by_default(inputs, bits, equivalent):
+    # A variance of 2 has the root 1.5, which is 12% too much variance.
+    spec = LayerSpec(inputs, 2, IntFormat(bits), WeightFormat(), IntFormat(8))
+    assert MomentFormat(spec).equivalent == equivalent
