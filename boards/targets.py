@@ -30,6 +30,9 @@ class Target(Part):
     def budget(self) -> Resources:
         return self.family.for_planner(super().budget)
 
+    def counted(self, planned: Resources) -> Resources:
+        return self.family.estimate(planned)
+
     @property
     def others(self) -> list[Part]:
         """Parts to suggest for a model that does not fit, from the smallest."""

@@ -10,7 +10,8 @@ Source = Annotated[
     Argument(
         metavar="SOURCE",
         help="A table (CSV, TSV, xlsx, Parquet, npy, npz), a folder with a folder of images for "
-        "each class, a YAML recipe, or a shipped recipe (digits, mnist).",
+        "each class, a YAML recipe, or a shipped recipe (digits, mnist, lenet5, cifar10, "
+        "vibration).",
     ),
 ]
 Folder = Annotated[Path, Argument(metavar="DIR", help="A model's folder.")]

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from ..golden import InputError, Model, load_model
@@ -109,6 +109,7 @@ def write_project(
     """
     folder = Path(folder)
     model = model.remap([layer.mapping for layer in design.layers])
+    design = replace(design, regression=model.network.regression)
     if not design.runs(model.network):
         raise InputError("the design was made for other sizes or formats than the model's")
     project = Project(folder, model, design, name, part)
