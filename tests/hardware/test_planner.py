@@ -13,16 +13,17 @@ from bayesrtl.golden import (
     IntFormat,
     Keys,
     Probit,
+    Targets,
     WeightFormat,
     load_model,
     save_model,
 )
 from bayesrtl.golden.aliases import no_progress
-from bayesrtl.rtl_gen import Part, Resources, explore, generate, plan
+from bayesrtl.rtl_gen import CoreDesign, Part, Resources, explore, generate, plan, write_project
 from bayesrtl.sim import RtlBackend
 from bayesrtl.sim.busy import working_cycles
 from conv_factories import random_conv_model
-from factories import random_model, sparse
+from factories import design_for, random_model, sparse
 
 
 def test_estimates_hold_in_simulation_and_synthesis(tmp_path):
@@ -188,6 +189,19 @@ def test_a_budget_counts_the_parts_own_cells_and_half_block_rams():
         astuple(target.resources * 0.5), rel=1e-3
     )
     assert planning.goal(find_part(), "auto", 10, None, "ramb36=2.5")["budget"].ramb36 == 2.5
+
+
+def test_an_ecp5s_refusal_counts_its_own_cells():
+    target = find_part(board="ulx3s-45f")
+    with pytest.raises(InputError, match=r"LUT4s where (59[7-9]|600) are"):  # in whole LUTs
+        plan(random_model([4, 2]), target, **planning.goal(target, "auto", 10, None, "luts=600"))
+
+
+def test_a_design_of_ones_own_takes_the_models_task(tmp_path):
+    targets = Targets(("y",), *np.ones((3, 1)))
+    model = replace(random_model([2, 1]), classes=(), targets=targets)
+    design = CoreDesign(design_for(model).layers)
+    assert write_project(model, design, tmp_path, find_part()).design.regression
 
 
 def test_a_rate_out_of_reach_is_refused_with_the_best_that_is_not(tmp_path):
