@@ -10,7 +10,7 @@ from .aliases import Floats
 from .errors import InputError
 from .geometry import Convolution
 
-_DRAWS_AT_ONCE = 1 << 23
+_VALUES_AT_ONCE = 1 << 23
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,7 +87,8 @@ def sample_outputs(
 ) -> Floats:
     """Outputs `[input, sample, output]` with ideal Gaussian weights, fresh in every pass."""
     widths = [layer.draws for layer in layers]
-    size = max(_DRAWS_AT_ONCE // (samples * sum(widths)), 1)
+    most = max([sum(widths), *(layer.takes for layer in layers[1:])])  # a map outgrows its draws
+    size = max(_VALUES_AT_ONCE // (samples * most), 1)
     parts = []
     for start in range(0, len(x), size):
         values: Floats = x[start : start + size, None, :].astype(np.float32)

@@ -1,5 +1,7 @@
 """The torch layers and the twins: one kernel for all positions, and golden's own numbers."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 import torch
@@ -7,6 +9,7 @@ from torch import nn
 from torch.nn.functional import conv2d, unfold
 
 from bayesrtl.golden import Convolution, FloatLayer, InputError, Keys, Pool, Window
+from bayesrtl.golden.posterior import sample_outputs
 from bayesrtl.training import BayesConv1d, BayesConv2d, GaussianPrior, LayerFormat, kl_divergence
 from bayesrtl.training.quantizer import Quantizer, Widths
 from bayesrtl.training.randomness import Jitter
@@ -127,3 +130,18 @@ def test_jitter_moves_a_signal_along_itself_and_keeps_its_channels_together():
     assert (moved.sum(1) == torch.tensor([1, 2])).all()
     places = moved[..., 0].argmax(1)
     assert (set(places[1::2].tolist()), set(places[::2].tolist())) == ({1, 2, 3}, {3, 4, 5})
+
+
+def test_the_float_model_holds_few_maps_at_once(monkeypatch):
+    def layer(shape, conv=None):
+        weights, biases = np.ones(shape, np.float32), np.ones(shape[1], np.float32)
+        return FloatLayer(weights, weights, biases, biases, True, conv)
+
+    layers = layer((1, 8), Convolution((32, 32), Window((1, 1)))), layer((8192, 2))
+    x = np.ones((40, 1024), np.float32)
+    monkeypatch.setattr("bayesrtl.golden.posterior._VALUES_AT_ONCE", 1 << 16)
+    tracemalloc.start()
+    sample_outputs(layers, x, samples=10, seed=0)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 4 << 20  # all 400 maps take 13 MB

@@ -93,7 +93,7 @@ def test_a_head_on_convolutions_takes_a_new_class_and_keeps_its_lanes(bars):
     front = [FRONT[0] | {"channels": 12}]
     source = recipe(40, convolutions=front, deterministic=[0], head={"method": "ge3"})
     model = trained(*bars(200, classes=5), source)
-    mappings = [Mapping(4), Mapping(2, drain=4, shared=True)]
+    mappings = [Mapping(4, tiled=True), Mapping(2, drain=4, shared=True)]
     x, y = bars(120, classes=6, seed=1)
     grown = training.add_classes(model.remap(mappings), x[:60], list(map(str, y[:60])))
     assert [layer.mapping for layer in grown.network.layers] == mappings
