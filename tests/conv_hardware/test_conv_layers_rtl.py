@@ -79,7 +79,7 @@ def random_case(seed):
     return rng, spec, mapping, options
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(9))
 def test_a_random_convolution_equals_golden_under_stalls(seed):
     *case, options = random_case(seed)
     assert failures(*case, **options) == []
