@@ -80,6 +80,8 @@ def threshold(
         f"`bayesrtl predict --abstain` uses it, until the model in {folder} changes.",
         f"For the core's ports or registers: {', '.join(f'{k} {v}' for k, v in ports.items())}",
     ]
+    if picked.left_out:
+        lines.insert(2, f"Those are its validation rows. {picked.left_out:,} others were left out.")
     fields = {k: v for k, v in asdict(picked).items() if k not in ("summary", "weights")}
     fields |= asdict(picked.summary) | {"ports": ports}
     return Result("threshold", fields, "\n  ".join(lines))

@@ -111,6 +111,6 @@ def predict(
     for reason, rows in sorted(written.flagged.items(), key=lambda each: -len(each[1]))[:_REASONS]:
         which = f"{len(rows):,} inputs, from input {rows[0]} on" if rows[1:] else f"input {rows[0]}"
         lines.append(f"  {which}: {reason}")
-    if samples == 1:
-        lines.append("One sample cannot disagree with itself, so every mutual_information is 0.")
+    if samples == 1 or (summary and summary.least == 1):
+        lines.append("One sample cannot disagree with itself: its mutual_information says nothing.")
     return Result("predict", fields, "\n  ".join(lines))

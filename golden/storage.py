@@ -2,7 +2,7 @@
 
 import json
 import zlib
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -21,11 +21,13 @@ from .model import Model
 from .network import Network
 from .posterior import FloatLayer
 from .preprocessing import Preprocessing
-from .records import with_evaluation
+from .records import EVALUATION, read_record, with_evaluation
 from .regression import Targets
 
 FORMAT_VERSION = 3
 MODEL_FILE = "model.safetensors"
+SEEN = "seen"
+"""In an evaluation: hashes of training rows, on which no threshold may be picked."""
 
 _KEY = "bayesrtl"
 _MARK = rb'\{"__metadata__":\{"bayesrtl":'
@@ -94,7 +96,16 @@ def model_file(model: Model, folder: Path | str) -> FileSet:
     path = Path(folder) / MODEL_FILE
     text = json.dumps(header)
     data = save(contiguous | {"checksum": _checksum(text, contiguous)}, {_KEY: text})
-    return with_evaluation(FileSet({path: data}, {path}), model, folder)
+    return with_evaluation(FileSet({path: data}, {path}), _remembering(model, folder), folder)
+
+
+def _remembering(model: Model, folder: Path | str) -> Model:
+    """A head with new classes has still seen its training rows, but those held out lack them."""
+    if not model.head or not model.evaluation or SEEN in model.evaluation:
+        return model
+    seen = (read_record(folder, EVALUATION) or {}).get(SEEN)
+    kept = {SEEN: seen | {"held": []}} if seen else {}
+    return replace(model, evaluation=model.evaluation | kept)
 
 
 def _checksum(header: str, arrays: dict[str, np.ndarray]) -> np.ndarray:

@@ -74,7 +74,9 @@ class Summary:
         if self.threshold > 1:
             raise InputError(f"a classifier's threshold is a confidence, 0 to 1: {self.threshold}")
         if self.least and self.least > samples:
-            raise InputError(f"the least number of samples, {self.least}, exceeds {samples}")
+            raise InputError(
+                f"the least number of samples, {self.least}, exceeds the most, {samples}"
+            )
         margin = math.ceil((self.margin or 0) * (1 << MARGIN_FRACTION_BITS))
         threshold = min(math.ceil(self.threshold * (1 << UNIT_BITS)), (1 << UNIT_BITS) - 1)
         return Rule(self.least or 0, margin, threshold)

@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
+from math import prod
 from pathlib import Path
 from statistics import NormalDist
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .aliases import Floats, Progress, no_progress
 from .backends import GoldenBackend
@@ -39,6 +41,8 @@ class Threshold:
     """As `wanted`, on the rows that it was picked from."""
     weights: str
     """`records.weights_digest` of its model."""
+    left_out: int = 0
+    """Rows beyond `rows`, which the model may have been trained on."""
 
 
 def _class_errors(wrong: Floats, assurance: float) -> tuple[Floats, Floats]:
@@ -69,10 +73,23 @@ def _limits(model: Model, result: Prediction | Regression) -> Floats:
     return np.array([std_of(model, variance_limit(k) + (1 << (k >> MANTISSA_BITS))) for k in below])
 
 
+def _checked(model: Model, truth: ArrayLike, rows: int) -> np.ndarray:
+    """In the shape of the answers, against which any other would broadcast."""
+    values, live = np.asarray(truth), model.network.live
+    shape = (rows, live) if model.targets else (rows,)
+    if values.shape[:1] != (rows,) or values.size != prod(shape):
+        raise InputError(f"the truth must have shape {shape}, not {values.shape}")
+    if values.dtype.kind not in "biuf" or not np.isfinite(values).all():
+        raise InputError("the truth must be finite numbers: targets, or indices into the classes")
+    if not model.targets and not np.isin(values, range(live)).all():
+        raise InputError(f"the truth must be indices into the classes, from 0 to {live - 1}")
+    return values.reshape(shape)
+
+
 def choose_threshold(
     model: Model,
     raw: np.ndarray,
-    truth: np.ndarray,
+    truth: ArrayLike,
     error: float | Sequence[float],
     *,
     samples: int = 10,
@@ -87,7 +104,7 @@ def choose_threshold(
     `[row, target]`. `summary` gives an early stop. Flagged rows always abstain.
     """
     wanted = check_wanted(model, error, assurance)
-    summary = replace(summary or Summary(), threshold=0)
+    truth, summary = _checked(model, truth, len(raw)), replace(summary or Summary(), threshold=0)
     result = GoldenBackend(model).predict(
         raw, samples=samples, summary=summary, flags=flags, progress=progress
     )

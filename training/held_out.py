@@ -12,6 +12,7 @@ import numpy as np
 from ..golden import InputError, Model, Summary, Threshold, load_model, save_threshold
 from ..golden.aliases import Progress, no_progress
 from ..golden.records import EVALUATION, read_record, weights_digest
+from ..golden.storage import SEEN
 from ..golden.threshold import ASSURANCE, check_wanted, choose_threshold
 from .datasets import load_dataset
 from .inputs import Examples, Reader
@@ -19,26 +20,36 @@ from .recipe_files import load_recipe, shipped_recipes
 from .spelling import listed
 from .splits import Dataset
 
-_SAMPLED_ROWS, _ROWS_AT_ONCE = 256, 1024
+_SAMPLED_ROWS, _ROWS_AT_ONCE = 1024, 1024
 _MOST_HELD_ROWS = 20_000
-_TRAINING_SHARE = 0.9  # of the sampled rows. New rows of few columns repeat some by chance.
+_TARGET_STEPS = 1024  # in a target's spread
+_CHANCE, _LEAST_OVERLAP = 1e-4, 0.1
 
 
-def _hashes(model: Model, raw: np.ndarray) -> np.ndarray:
-    """Of the rows as the core takes them, which hides an encoder's last digits."""
-    parts = (model.quantize(raw[k : k + _ROWS_AT_ONCE]) for k in range(0, len(raw), _ROWS_AT_ONCE))
-    return np.array([zlib.crc32(row.astype("<i4").tobytes()) for x in parts for row in x])
+def _hashes(model: Model, raw: np.ndarray, truth: np.ndarray) -> list[int]:
+    """Of labelled rows. Rounding, as the core's of an input, hides the last digits."""
+    y = np.rint(model.targets.standardize(truth) * _TARGET_STEPS) if model.targets else truth
+    hashes: list[int] = []
+    for start in range(0, len(raw), _ROWS_AT_ONCE):
+        some = slice(start, start + _ROWS_AT_ONCE)
+        rows = np.c_[model.quantize(raw[some]), y[some] + 0].astype("<f4")  # + 0 turns -0 into 0
+        hashes += map(zlib.crc32, map(bytes, rows))
+    return hashes
 
 
 def with_rows(model: Model, dataset: Dataset) -> Model:
     """With hashes in its evaluation by which to know its training data, and what was held out."""
     if not model.evaluation:
         return model
-    x = dataset.train.x
-    sampled = x[np.random.default_rng(0).permutation(len(x))[:_SAMPLED_ROWS]]
-    held = dataset.validation.x[: _MOST_HELD_ROWS * ("validation" in model.quality)]
-    rows = {"trained": _hashes(model, sampled).tolist(), "held": _hashes(model, held).tolist()}
-    return replace(model, evaluation=model.evaluation | {"rows": rows})
+    train, held = dataset.train, dataset.validation
+    sampled = train.take(np.random.default_rng(0).permutation(len(train.y))[:_SAMPLED_ROWS])
+    kept = slice(_MOST_HELD_ROWS * ("validation" in model.quality))
+    seen = {
+        "rows": len(train.y) + len(held.y),
+        "trained": _hashes(model, sampled.x, sampled.y),
+        "held": _hashes(model, held.x[kept], held.y[kept]),
+    }
+    return replace(model, evaluation=model.evaluation | {SEEN: seen})
 
 
 def _examples(
@@ -63,27 +74,45 @@ def _examples(
     return reader.examples(source, "regress" if model.targets else "classify"), False
 
 
-def _not_trained_on(folder: Path | str, model: Model, raw: np.ndarray, recipe: bool) -> np.ndarray:
+def _overlaps(seen: dict[str, Any], hashes: list[int], recipe: bool) -> bool:
+    """Whether the rows are the training data, or hold a good share of rows from it.
+
+    New rows of few columns repeat training rows by chance, as often as those repeat each other.
+    """
+    from scipy.special import bdtrc  # slow to import
+
+    sample, rows = Counter(seen["trained"]), len(hashes)
+    if (recipe or rows == seen["rows"]) and sample <= Counter(hashes):
+        return True
+    sampled, hits = sample.total(), sum(each in sample for each in hashes)
+    repeats = sum(count for count in sample.values() if count > 1)
+    overlap = (hits / rows - repeats / sampled) * seen["rows"] / sampled
+    chance = bdtrc(hits - 1, hits + repeats, rows / (rows + sampled))  # of so many hits
+    return bool(overlap > _LEAST_OVERLAP and chance < _CHANCE)
+
+
+def _not_trained_on(
+    folder: Path | str, model: Model, hashes: list[int], recipe: bool
+) -> np.ndarray:
     """The numbers of the rows to use: of the training data, only those that were held out."""
     record = read_record(folder, EVALUATION) or {}
-    known, hashes = record.get("rows"), _hashes(model, raw)
-    if not known or np.isin(known["trained"], hashes).mean() < _TRAINING_SHARE:
+    if SEEN not in record or not _overlaps(record[SEEN], hashes, recipe):
         if recipe:
             raise InputError(
                 f"{folder} has no record of being trained on this recipe's data, so its validation "
                 "rows are not known: give a file of labelled rows that it was not trained on"
             )
-        return np.arange(len(raw))
-    left = Counter(known["held"] if record["weights"] == weights_digest(model) else ())
+        return np.arange(len(hashes))
+    left = Counter(record[SEEN]["held"] if record["weights"] == weights_digest(model) else ())
     rows = []
-    for row, each in enumerate(hashes.tolist()):
+    for row, each in enumerate(hashes):
         if left[each]:
             left[each] -= 1
             rows.append(row)
     if not rows:
         raise InputError(
-            "the model was trained on these rows, and none was held out from it: give a file of "
-            "other labelled rows, or train with `validation` in the recipe's data"
+            "the model was trained on many or all of these rows, and none was held out from it: "
+            "give a file of other labelled rows, or train with `validation` in the recipe's data"
         )
     return np.array(rows)
 
@@ -118,7 +147,7 @@ def pick_threshold(
         truth = np.array([index[name] for name in truth])
     elif truth.shape[1] != model.network.live:
         raise InputError(f"the model has {model.network.live} targets, not {truth.shape[1]}")
-    rows = _not_trained_on(folder, model, raw, recipe)
+    rows = _not_trained_on(folder, model, _hashes(model, raw, truth), recipe)
     threshold = choose_threshold(
         model,
         raw[rows],
@@ -130,5 +159,6 @@ def pick_threshold(
         flags=[found.flags[row] for row in rows] if found.flags else (),
         progress=progress,
     )
+    threshold = replace(threshold, left_out=len(raw) - len(rows))
     save_threshold(threshold, folder)
     return threshold

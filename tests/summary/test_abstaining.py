@@ -13,7 +13,9 @@ from typer.testing import CliRunner
 from bayesrtl import golden, training
 from bayesrtl.cli.main import app
 from bayesrtl.golden import FloatBackend, GoldenBackend, InputError, Mapping, Summary
+from bayesrtl.golden.records import weights_digest
 from bayesrtl.golden.threshold import choose_threshold
+from bayesrtl.training.held_out import with_rows
 from factories import random_model, sparse
 
 
@@ -108,11 +110,74 @@ def test_of_the_training_data_only_the_validation_rows_are_used(root):
     held = training.load_dataset(training.load_recipe(root / "recipe.yaml", seed=4)).validation
     expected = choose_threshold(model, held.x, held.y, 0.08)
     for source in ("train.csv", "recipe.yaml"):
-        assert training.pick_threshold(root / "m", root / source, 0.08) == expected
-    assert expected.rows == 300
+        picked = training.pick_threshold(root / "m", root / source, 0.08)
+        assert picked == replace(expected, rows=300, left_out=1700)
+    x, y = (k[:700] for k in blobs(2000, 0))
+    part = training.pick_threshold(root / "m", write_table(root / "part.csv", x, y), 0.2)
+    assert (
+        part.rows
+        == np.isin(x[:, :2] @ [1, 1j], held.x[:, :2] @ [1, 1j]).sum()
+        == 700 - part.left_out
+    )
     write_table(root / "train.csv", *blobs(500, 2))
     with pytest.raises(InputError, match="no record of being trained on this recipe's data"):
         training.pick_threshold(root / "m", root / "recipe.yaml", 0.08)
+
+
+def remembered(model, folder, x, y, task):
+    """Saves `model` as if it were trained on these rows. Returns those that were held out."""
+    dataset = training.Dataset.from_arrays(x, y, task=task)
+    model = replace(
+        model, quality={"validation": {}}, evaluation={"weights": weights_digest(model)}
+    )
+    golden.save_model(with_rows(model, dataset), folder)
+    return dataset.validation
+
+
+def test_inputs_that_repeat_are_told_apart_by_their_labels(tmp_path):
+    model, rng = replace(random_model([2, 2]), classes=("0", "1")), np.random.default_rng(0)
+    x, y = rng.integers(3, size=(1500, 2)), np.sort(rng.integers(2, size=1500))
+    held = remembered(model, tmp_path, x[:1000], y[250:-250], "classify")
+    np.savez(tmp_path / "same.npz", x=x[:1000], y=y[250:-250])
+    np.savez(tmp_path / "new.npz", x=x[::-1], y=y)
+    same, new = (
+        training.pick_threshold(tmp_path, tmp_path / name, 0.9) for name in ("same.npz", "new.npz")
+    )
+    answers = GoldenBackend(model).predict(held.x)
+    assert (same.rows, new.rows) == (150, 1500)
+    assert same.error[0] == pytest.approx(1 - answers.accuracy(held.y), abs=0.05)
+
+
+def test_new_rows_of_one_input_are_not_taken_for_the_training_rows(tmp_path, as_regression):
+    model, rng = as_regression(random_model([1, 1])), np.random.default_rng(0)
+    x, y = rng.integers(8, size=(400, 1)), rng.normal(100, 3, 400)
+    remembered(model, tmp_path, x[:200], y[:200], "regress")
+    np.savez(tmp_path / "new.npz", x=x[200:], y=y[200:])
+    assert training.pick_threshold(tmp_path, tmp_path / "new.npz", 1e6).rows == 200
+
+
+def test_a_head_still_knows_its_training_rows_after_a_new_class(tmp_path):
+    x, y = blobs(300, 0)
+    table = write_table(tmp_path / "train.csv", x[y < 2], y[y < 2])
+    (tmp_path / "r.yaml").write_text("data: {table: train.csv}\nhidden: []\n")
+    golden.save_model(
+        training.train(training.load_recipe(tmp_path / "r.yaml", head="ge3")), tmp_path
+    )
+    training.add_class(tmp_path, write_table(tmp_path / "c.csv", x[y == 2], y[y == 2]))
+    with pytest.raises(InputError, match="none was held out"):
+        training.pick_threshold(tmp_path, table, 0.5)
+
+
+def test_the_truth_is_taken_in_any_plain_shape_or_refused(as_regression):
+    model = random_model([6, 2])
+    x, one = rows_for(model, 40), as_regression(random_model([6, 1]))
+    y = GoldenBackend(model).predict(x, summary=Summary()).index
+    assert choose_threshold(model, x, y[:, None], 0.1).error == (0,)
+    targets = GoldenBackend(one).predict(x, summary=Summary()).prediction[:, 0] + 2
+    assert choose_threshold(one, x, targets, 3).error == pytest.approx((2,))
+    for truth, message in (y[1:], "shape"), (y + 2, "from 0 to 1"), (y.astype(str), "numbers"):
+        with pytest.raises(InputError, match=message):
+            choose_threshold(model, x, truth, 0.1)
 
 
 @pytest.mark.parametrize(
@@ -121,7 +186,7 @@ def test_of_the_training_data_only_the_validation_rows_are_used(root):
         (["--error", 1e-5], "cannot show an error that low.*the least is 0.00"),
         (["--error", 5], "such as 0.01 for 1%"),
         (["--error", 0.1, "--assurance", 1], "assurance must be"),
-        (["--error", 0.1, "--least", 40], "40, exceeds 32"),
+        (["--error", 0.1, "--least", 40], "40, exceeds the most, 32"),
         (["--error", 0.1, "--margin", "nan"], "margin must be"),
     ],
 )
