@@ -171,7 +171,8 @@ async def reset_in_mid_frame(dut: Any) -> None:
     bench = await _started(dut)
     beats = bench.design.layers[0].input_beats
     early = Rule(least=1, margin=31)
-    for cycles, rule in (beats // 2 + 1, None), (beats + 45, None), (None, None), (None, early):
+    busy = [(beats + 45 + k * bench.pass_cycles // 3, None) for k in range(3)]
+    for cycles, rule in (beats // 2 + 1, None), *busy, (None, None), (None, early):
         bench.configure(seed=0, samples=2, rule=rule)
         bench.send(bench.typical(3))
         if cycles is None:
