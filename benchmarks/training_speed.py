@@ -34,9 +34,9 @@ from torchbnn.functional import bayesian_kl_loss
 
 from bayesrtl.golden import Prediction
 from bayesrtl.training import Training, fit, fit_preprocessing, load_dataset, load_recipe
+from bayesrtl.training.adam import one_cycle
 from bayesrtl.training.randomness import batches
 from bayesrtl.training.scaling import normalized
-from bayesrtl.training.adam import one_cycle
 
 SIZES = (784, 200, 200, 10)
 PRIOR_SIGMA = 0.1
