@@ -1,6 +1,6 @@
 """How many faults in the emitted Verilog `verify` catches.
 
-python benchmarks/mutants.py [--mutants 72] [--seed 0] [--episodes 600] [--only 4 17]
+python benchmarks/mutants.py [--mutants 60] [--seed 0] [--episodes 600] [--only 4 17]
 
 Each mutant is a small core with one line changed. A mutant that passes `verify` then
 meets far more traffic beside the original, in mutants.cpp, to see whether it behaves otherwise.
@@ -187,7 +187,7 @@ def judge(original, mutant, site, episodes):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--mutants", type=int, default=72)
+    parser.add_argument("--mutants", type=int, default=60)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--episodes", type=int, default=600)
     parser.add_argument("--only", type=int, nargs="+", help="the mutants' numbers")

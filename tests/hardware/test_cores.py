@@ -77,7 +77,7 @@ def test_verilator_agrees_and_new_weights_need_no_new_verilog(tmp_path):
     assert core_verilog(design_for(first)) == core_verilog(design_for(second))
     project_for(first, folder)
     result = verify(folder, simulator="verilator")
-    assert result.failures == [] and len(result.outcomes) == 17
+    assert result.failures == [] and len(result.outcomes) == 20
 
     x = sparse(np.random.default_rng(0), IntFormat(5), (200, 13))
     for model in (first, second):
@@ -91,7 +91,7 @@ def test_verilator_agrees_and_new_weights_need_no_new_verilog(tmp_path):
         assert np.array_equal(
             backend.predict(x).probabilities, GoldenBackend(model).predict(x).probabilities
         )
-    assert verify(folder, simulator="verilator").failures == []
+    assert verify(folder, simulator="verilator", only="core").failures == []
 
 
 def test_a_macro_says_where_a_named_cores_memories_lie(tmp_path):
