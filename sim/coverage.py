@@ -27,7 +27,7 @@ class Coverage:
     def summary(self) -> str:
         kinds = ("Line", self.lines_hit, self.lines), ("toggle", self.toggles_hit, self.toggles)
         return ", ".join(
-            f"{name} coverage {hit / max(count, 1):.1%} ({hit:,} of {count:,})"
+            f"{name} coverage {hit / count if count else 1:.1%} ({hit:,} of {count:,})"
             for name, hit, count in kinds
         )
 
