@@ -72,8 +72,11 @@ def row_chunks(
         yield np.frombuffer(data, dtype).reshape(part).astype(dtype.newbyteorder("="))
 
 
-def _read(path: Path, file: BufferedIOBase, size: int, part: str) -> bytes:
-    data = file.read(size)
+def _read(path: Path, file: BufferedIOBase, size: int, part: str) -> bytearray:
+    """In pieces, so that no memory is reserved for what a header only claims."""
+    data = bytearray()
+    while piece := file.read(min(size - len(data), 1 << 24)):
+        data += piece
     if len(data) < size:
         raise InputError(f"{path} is truncated: its {part} has {len(data):,} of {size:,} bytes")
     return data
