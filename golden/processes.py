@@ -5,7 +5,7 @@ import signal
 import subprocess
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
@@ -68,6 +68,13 @@ def ending(status: int) -> str:
     return f"signal {-status} ({signal.strsignal(-status)})" if status < 0 else f"status {status}"
 
 
+def _as_they_end(indices: dict[Future[T], int]) -> Iterator[tuple[int, T]]:
+    """In ticks: a Ctrl-C that the system gives to another thread does not end a wait."""
+    while indices:
+        for future in wait(indices, _TICK, FIRST_COMPLETED).done:
+            yield indices.pop(future), future.result()
+
+
 @contextmanager
 def side_by_side(jobs: Sequence[Callable[[], T]]) -> Iterator[Iterator[tuple[int, T]]]:
     """Each job's index and result, as it ends. Leaving the block stops what the others `run`."""
@@ -76,8 +83,7 @@ def side_by_side(jobs: Sequence[Callable[[], T]]) -> Iterator[Iterator[tuple[int
         cores(), initializer=setattr, initargs=(_thread, "unwanted", unwanted)
     )
     try:
-        indices = {pool.submit(job): index for index, job in enumerate(jobs)}
-        yield ((indices[future], future.result()) for future in as_completed(indices))
+        yield _as_they_end({pool.submit(job): index for index, job in enumerate(jobs)})
     finally:
         unwanted.set()
         pool.shutdown(cancel_futures=True)

@@ -4,6 +4,8 @@ import errno
 import os
 import signal
 import sys
+import threading
+import time
 from functools import partial
 
 import pytest
@@ -101,3 +103,17 @@ def test_a_build_that_was_cut_short_is_done_again(tmp_path, monkeypatch):
     folder = build(lambda folder: (folder / "whole").touch())
     assert {path.name for path in folder.iterdir()} == {"source", "whole", "complete"}
     assert build(cut_short) == folder
+
+
+def test_an_interrupt_that_reaches_another_thread_is_not_lost(tmp_path):
+    def job():
+        time.sleep(0.3)  # until the main thread waits
+        signal.pthread_kill(threading.get_ident(), signal.SIGINT)
+        run(FAMILY, tmp_path)
+
+    def work():
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        with side_by_side([job]) as finished:
+            list(finished)
+
+    assert status_of(forked(work), 10) == 1
