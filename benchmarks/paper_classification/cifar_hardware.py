@@ -19,7 +19,7 @@ IMAGES = 200
 def generate_for_smallest_part(folder):
     for part in boards.PARTS.values():
         try:
-            return part, rtl_gen.generate(folder, part, samples=SAMPLES)
+            return part, rtl_gen.generate(folder, part, samples=SAMPLES, sampling="weights")
         except golden.InputError as refusal:
             print(refusal, flush=True)
     sys.exit("no part holds the network")
