@@ -2,14 +2,13 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
-from math import prod
 from typing import Any, Literal, Self
 
 import numpy as np
 
 from .aliases import Ints
 from .errors import InputError, require_range
-from .geometry import Convolution
+from .geometry import Convolution, LayerSizes
 from .probit import Probit, gaussian_table
 
 MAX_LAYER_WIDTH = 65_535
@@ -148,7 +147,7 @@ def dot_format(weight: IntFormat, x: IntFormat, terms: int) -> IntFormat:
 
 
 @dataclass(frozen=True)
-class LayerSpec:
+class LayerSpec(LayerSizes):
     """A layer's sizes and formats: all that its Verilog knows of the model.
 
     An unsigned `y` is a ReLU, since the output saturates at 0. A signed `y` is linear.
@@ -182,26 +181,6 @@ class LayerSpec:
         x, y = IntFormat(**fields["x"]), IntFormat(**fields["y"])
         conv = Convolution.from_dict(fields["conv"]) if fields.get("conv") else None
         return cls(fields["inputs"], fields["outputs"], x, weight, y, conv)
-
-    @property
-    def channels(self) -> int:
-        """Of the input. A dense layer's is a map of one position."""
-        return self.inputs // self.conv.window.area if self.conv else self.inputs
-
-    @property
-    def positions(self) -> int:
-        """How often one pass uses each weight."""
-        return self.conv.positions if self.conv else 1
-
-    @property
-    def takes(self) -> int:
-        """Values in the layer's whole input."""
-        return self.channels * (prod(self.conv.size) if self.conv else 1)
-
-    @property
-    def gives(self) -> int:
-        """Values in its whole output, after any pooling."""
-        return self.outputs * (prod(self.conv.pooled) if self.conv else 1)
 
     @cached_property
     def bias(self) -> IntFormat:

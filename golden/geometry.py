@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property, reduce
 from itertools import accumulate
 from math import prod
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -140,3 +140,36 @@ class Convolution:
         pools = tuple(Pool(**_pairs(pool)) for pool in fields["pools"])
         rows, columns = fields["size"]
         return cls((rows, columns), Window(**_pairs(fields["window"])), pools)
+
+
+class LayerSizes:
+    """What follows from a layer's matrix of `inputs` by `outputs` weights, and from its `conv`."""
+
+    if TYPE_CHECKING:
+
+        @property
+        def inputs(self) -> int: ...
+        @property
+        def outputs(self) -> int: ...
+        @property
+        def conv(self) -> Convolution | None: ...
+
+    @property
+    def channels(self) -> int:
+        """Of the input. A dense layer's is a map of one position."""
+        return self.inputs // self.conv.window.area if self.conv else self.inputs
+
+    @property
+    def positions(self) -> int:
+        """How often one pass uses each weight."""
+        return self.conv.positions if self.conv else 1
+
+    @property
+    def takes(self) -> int:
+        """Values in the layer's whole input."""
+        return self.channels * (prod(self.conv.size) if self.conv else 1)
+
+    @property
+    def gives(self) -> int:
+        """Values in its whole output, after any pooling."""
+        return self.outputs * (prod(self.conv.pooled) if self.conv else 1)

@@ -2,19 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import prod
 
 import numpy as np
 
 from .aliases import Floats
 from .errors import InputError
-from .geometry import Convolution
+from .geometry import Convolution, LayerSizes
 
 _VALUES_AT_ONCE = 1 << 23
 
 
 @dataclass(frozen=True, eq=False)
-class FloatLayer:
+class FloatLayer(LayerSizes):
     """Independent Gaussian weights `[input, output]` and biases `[output]`.
 
     A deterministic layer's sigmas are zero. With `conv`, an input is a value of the window.
@@ -40,15 +39,12 @@ class FloatLayer:
         return bool(self.sigma.any() or self.bias_sigma.any())
 
     @property
-    def takes(self) -> int:
-        """Values in the layer's whole input."""
-        conv = self.conv
-        return len(self.mu) // conv.window.area * prod(conv.size) if conv else len(self.mu)
+    def inputs(self) -> int:
+        return len(self.mu)
 
     @property
-    def positions(self) -> int:
-        """How often one pass uses each weight."""
-        return self.conv.positions if self.conv else 1
+    def outputs(self) -> int:
+        return len(self.bias_mu)
 
     @property
     def draws(self) -> int:

@@ -94,7 +94,8 @@ class Mac:
 
     @property
     def lut_lane_area(self) -> Resources:
-        return self.lut_product_area + Resources(self.sum.bits, self.sum.bits)
+        adder = self.weight.bits + self.x.bits if self.offsets_luts else self.sum.bits
+        return self.lut_product_area + Resources(adder, self.sum.bits)
 
     def decode(self, operand: Value) -> Value:
         """An `operand` as its weight."""
@@ -159,10 +160,6 @@ class OffsetMac(Mac):
     def lut_product(self, m: Module, weight: Value, x: Value, name: str) -> Value:
         raised = Cat(weight[:-1], ~weight[-1], 0).as_signed()
         return super().lut_product(m, raised, x, name)[: len(weight) + len(x)]
-
-    @property
-    def lut_lane_area(self) -> Resources:
-        return self.lut_product_area + Resources(self.weight.bits + self.x.bits, self.sum.bits)
 
 
 def mac_for(weight: IntFormat, x: IntFormat, terms: int, lanes: int) -> Mac:

@@ -91,21 +91,23 @@ def sampler_area(fmt: WeightFormat) -> Resources:
     return adder + table + multiplier_area(probit.out_bits, fmt.sigma_bits)
 
 
+def tree_muxes(options: int) -> int:
+    """Four-way multiplexers that pick one of `options`."""
+    return (options + 2) // 4 + tree_muxes(_ceil(options, 4)) if options > 1 else 0
+
+
 @lru_cache(1 << 14)
 def array_area(array: ArrayShape) -> Resources:
     mac, mapping = array.mac, array.mapping
     bits, wraps = mac.sum.bits, mac.wraps.bits if mac.wraps else 0
     pairs, _, in_luts = map(sum, zip(*map(array.row_split, range(mapping.rows)), strict=True))
     offset = bool(pairs or (in_luts and mac.offsets_luts))
-    muxes, options = 0, array.beats
-    while options > 1:
-        muxes, options = muxes + (options + 2) // 4, _ceil(options, 4)
     columns, picked = mapping.rows * mapping.drain, bits + wraps * pairs / mapping.multipliers
     return (
         mac.lut_lane_area * in_luts
         + Resources(1 + wraps * (0.5 + mac.x.signed), 2 * mac.weight.bits + 2 * wraps + 1) * pairs
         + Resources(flip_flops=bits + 2) * mapping.multipliers
-        + Resources(picked, picked) * (muxes * columns)
+        + Resources(picked, picked) * (tree_muxes(array.beats) * columns)
         + Resources(bits * 1.8 * offset, bits) * columns
         + Resources(bits, bits) * (columns - mapping.drain)
         + Resources(bits, 3 * bits) * (mapping.rows * offset)

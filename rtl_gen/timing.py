@@ -6,7 +6,6 @@ from math import ceil
 import numpy as np
 
 from ..golden.aliases import Floats, Ints
-from ..golden.summary_formats import ClassFormat
 from .design import CoreDesign
 from .stage import evened
 from .summary.unit import verdict_latency
@@ -66,8 +65,7 @@ def filling_window(design: CoreDesign, activity: Ints) -> int:
     own = activity[replaying.index]
     first = float(replaying.pass_cycles(own).mean()) + replaying.drain_latency
     loop = _first_seeding(design) + first + sum(k.latency(activity[k.index]) for k in later)
-    if isinstance(design.summary, ClassFormat):  # a regression never stops early
-        loop += verdict_latency(design.summary) + _SCHEDULING
+    loop += verdict_latency(design.summary) + _SCHEDULING
     return min(ceil(loop / _next_pass(design, activity)) + _SPARE_PASSES, design.tickets)
 
 

@@ -6,15 +6,11 @@ from amaranth import Module, Mux, Signal
 
 from ...golden import IntFormat
 from ..base import index_bits
+from ..costs import tree_muxes
 from ..multiply import DSP_LATENCY
 from ..pe_array import ArrayShape, PeArray
 from ..resources import Resources
 from .flow import Counter
-
-
-def _muxes(options: int) -> int:
-    """Four-way multiplexers that pick one of `options`."""
-    return (options + 2) // 4 + _muxes(-(-options // 4)) if options > 1 else 0
 
 
 @dataclass(frozen=True)
@@ -55,11 +51,11 @@ class TileShape(ArrayShape):
             + Resources(1 + wraps * (0.5 + mac.x.signed), 2 * wraps + 1) * pairs
             + Resources(flip_flops=waits * (mac.weight.bits + mac.x.bits)) * self.dsps
             + Resources(flip_flops=bits + 2) * mapping.multipliers
-            + Resources(picked, picked) * (_muxes(self.beats) * mapping.drain)
+            + Resources(picked, picked) * (tree_muxes(self.beats) * mapping.drain)
             + Resources(bits * (1.8 if pairs else self.offset_rows > 0), bits) * mapping.drain
             + Resources(x_sum, 2 * x_sum) * self.offset_rows
             + Resources(mac.weight.bits, mac.operand.bits * mac.latency) * tripled
-            + Resources(x_sum, x_sum) * _muxes(self.offset_rows)
+            + Resources(x_sum, x_sum) * tree_muxes(self.offset_rows)
         )
 
 

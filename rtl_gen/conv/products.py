@@ -90,10 +90,6 @@ class OffsetTripleMac(TripleMac):
 
     offsets_luts: ClassVar = True
 
-    @property
-    def lut_lane_area(self) -> Resources:
-        return self.lut_product_area + Resources(self.weight.bits + self.x.bits, self.sum.bits)
-
 
 def triple_mac_for(weight: IntFormat, x: IntFormat, terms: int, lanes: int) -> TripleMac:
     """The smaller for a row of `lanes`."""

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from ...golden import Convolution, FloatLayer, InputError, Pool
 from ...golden.aliases import Floats, Ints
-from ...golden.geometry import Pair
+from ...golden.geometry import LayerSizes, Pair
 from ..sliding import flat, planes, pooled, slide
 
 SUPPORTED = (
@@ -45,7 +45,7 @@ def _array(values: torch.Tensor) -> Floats:
 
 
 @dataclass(frozen=True, eq=False)
-class Dense:
+class Dense(LayerSizes):
     """Independent Gaussian weights `[input, output]` and biases. A plain layer's sigmas are 0.
 
     With `conv` they are a convolution's, as in `FloatLayer`: its maps have their channels last.
@@ -81,20 +81,6 @@ class Dense:
     @property
     def outputs(self) -> int:
         return len(self.bias_mu)
-
-    @property
-    def channels(self) -> int:
-        """Of its input."""
-        return self.inputs // self.conv.window.area if self.conv else self.inputs
-
-    @property
-    def takes(self) -> int:
-        return self.channels * (prod(self.conv.size) if self.conv else 1)
-
-    @property
-    def gives(self) -> int:
-        """After its pools."""
-        return self.outputs * (prod(self.conv.pooled) if self.conv else 1)
 
     @property
     def bayesian(self) -> bool:
