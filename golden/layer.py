@@ -73,11 +73,11 @@ class Layer:
     def in_slots(self, weights: Ints, bias: Ints) -> Ints:
         """Per-weight values where the hardware keeps them: `[slot, row, fold * lanes + lane]`."""
         spec, mapping = self.spec, self.mapping
-        shape = mapping.slots(spec), mapping.weight_rows, mapping.folds(spec) * mapping.lanes
+        shape = mapping.slots(spec), mapping.stride, mapping.folds(spec) * mapping.lanes
         slots = np.zeros(shape, np.int64)
         slots.reshape(-1, shape[2])[: spec.inputs, : spec.outputs] = weights
         slots[-1, 0, : spec.outputs] = bias
-        return slots
+        return np.broadcast_to(slots, (shape[0], mapping.weight_rows, shape[2]))
 
     def sums(self, x: Ints, keys: Keys, index: int, of: Ints | slice = slice(None)) -> Ints:
         """Pre-activations `[pass, output]` for `x[of]`, a row a pass, as layer number `index`."""
@@ -102,7 +102,7 @@ class Layer:
     def _add_noise(self, sums: Ints, x: Ints, keys: Keys, index: int) -> None:
         spec, mapping = self.spec, self.mapping
         states = mapping.noise(spec).states(keys, index)
-        steps = row_counts(x, mapping.rows).max(axis=1) + 1
+        steps = mapping.steps(row_counts(x, mapping.stride))
         # Passes of equal length use their noise in the same pattern, and so make one array.
         for length in np.unique(steps).tolist():
             passes = np.flatnonzero(steps == length)
@@ -129,13 +129,20 @@ class Layer:
 
     def _schedule(self, x: Ints, steps: int) -> tuple[Ints, Ints]:
         """The slot and the activation of each row at each step: two `[pass, step, row]`."""
-        slots, rows = self.mapping.slots(self.spec), self.mapping.rows
-        values = np.zeros((len(x), slots, rows), np.int32)
+        mapping = self.mapping
+        slots, rows = mapping.slots(self.spec), mapping.rows
+        values = np.zeros((len(x), slots + rows * mapping.dealt, mapping.stride), np.int32)
         values.reshape(len(x), -1)[:, : self.spec.inputs] = x
-        order = np.argsort(values == 0, axis=1, kind="stable")[:, :steps]
-        order[:, -1] = slots - 1
-        values[:, -1, 0] = self.bias_gain
-        return order, np.take_along_axis(values, order, axis=1)
+        idle = values == 0
+        values[:, slots - 1, 0] = self.bias_gain
+        if mapping.dealt:
+            idle[:, slots - 1] = False
+            order = np.argsort(idle, axis=1, kind="stable")[:, : steps * rows]
+        else:
+            order = np.argsort(idle, axis=1, kind="stable")[:, :steps]
+            order[:, -1] = slots - 1
+        values = np.take_along_axis(values, order, axis=1).reshape(-1, steps, rows)
+        return order.clip(max=slots - 1).reshape(values.shape), values
 
     def _noise(self, x: Ints, states: Ints, steps: int) -> Ints:
         """The sum of x * sigma * eps, for passes that all take `steps` steps a fold."""

@@ -3,6 +3,9 @@
 from dataclasses import dataclass, replace
 from math import gcd
 
+import numpy as np
+
+from .aliases import Ints
 from .errors import InputError, require_range
 from .fine_probit import FineNoise
 from .formats import LayerSpec
@@ -22,6 +25,9 @@ class Mapping:
     done, one more step draws the bias's noise in row 0. Every step uses one word of the noise
     source for each multiplier. `drain` shapes the bias memory and does not affect the noise.
 
+    If `dealt`, the non-zero inputs go to the rows in turn instead, and the bias follows them as
+    one more. No row then waits for another, but each needs its own copy of every weight.
+
     If `shared`, the multipliers sum each neuron's mean and variance, once for an input. Each
     pass then draws `drain` neurons a step, in order.
 
@@ -37,17 +43,25 @@ class Mapping:
     tiled: bool = False
     mixers: int = 1
     """They seed the noise side by side, so that a wide array need not wait for its state."""
+    dealt: bool = False
+    roots: int = 1
+    """Neurons whose moments are finished in a cycle, if `shared`. The noise is not affected."""
 
     def __post_init__(self) -> None:
         require_range("lanes", self.lanes, 1, MAX_LANES)
-        for name, value in (("rows", self.rows), ("drain", self.drain)):
+        for name, value, free in ("rows", self.rows, self.dealt), ("drain", self.drain, False):
             require_range(name, value, 1, MAX_TILE if self.tiled else MAX_ROWS)
-            if value.bit_count() != 1 and not self.tiled:
+            if value.bit_count() != 1 and not (self.tiled or free):
                 raise InputError(f"{name} must be a power of two, not {value}")
         require_range("rows times lanes", self.multipliers, 1, MAX_LANES)
         require_range("mixers", self.mixers, 1, 1 if self.shared else MAX_MIXERS)
         if self.lanes % self.drain and not (self.shared or self.tiled):
             raise InputError(f"drain ({self.drain}) must divide lanes ({self.lanes})")
+        require_range("roots", self.roots, 1, self.drain if self.shared else 1)
+        if gcd(self.lanes, self.drain) % self.roots:
+            raise InputError(f"roots ({self.roots}) must divide both lanes and drain")
+        if self.dealt and (self.tiled or self.rows == 1):
+            raise InputError("only a dense layer of several rows can be dealt")
 
     @classmethod
     def default(cls, spec: LayerSpec) -> "Mapping":
@@ -68,8 +82,8 @@ class Mapping:
 
     @property
     def array(self) -> "Mapping":
-        """Of the multipliers alone. Moments leave them one a cycle."""
-        return Mapping(self.lanes, self.rows) if self.shared else self
+        """Of the multipliers alone. Moments leave them `roots` a cycle."""
+        return Mapping(self.lanes, self.rows, self.roots, dealt=self.dealt) if self.shared else self
 
     def finishing(self, spec: LayerSpec) -> "Mapping":
         """`array`, with the sums that leave it in a cycle as its drain.
@@ -95,9 +109,22 @@ class Mapping:
     def folds(self, spec: LayerSpec) -> int:
         return -(-spec.outputs // self.lanes)
 
+    @property
+    def stride(self) -> int:
+        """A row holds the weights of one input in this many."""
+        return 1 if self.dealt else self.weight_rows
+
     def slots(self, spec: LayerSpec) -> int:
         """Weight words of one row for one fold: its share of the inputs, then the bias's."""
-        return -(-spec.inputs // self.weight_rows) + 1
+        return -(-spec.inputs // self.stride) + 1
+
+    def steps(self, counts: Ints) -> Ints:
+        """Of a fold, from `[vector, residue]`: non-zero inputs, modulo a multiple of `stride`."""
+        by_row = np.einsum("igr->ri", counts.reshape(len(counts), -1, self.stride))
+        return np.asarray(by_row.max(axis=0) // (self.weight_rows // self.stride) + 1)
+
+    def most_steps(self, spec: LayerSpec) -> int:
+        return (self.slots(spec) - 1) // (self.weight_rows // self.stride) + 1
 
     def beats(self, spec: LayerSpec) -> int:
         """Output beats of one pass."""

@@ -48,14 +48,14 @@ class MemoryImage:
 
 def weight_layout(index: int, spec: LayerSpec, mapping: Mapping, row: int) -> MemoryLayout:
     slots, lanes = mapping.slots(spec), mapping.lanes
-    holds_bias = row == 0 and spec.weight.bayesian
+    holds_bias = (row == 0 or mapping.dealt) and spec.weight.bayesian
+    place = "slot" if mapping.dealt else f"slot * {mapping.stride} + {row}"
     return MemoryLayout(
         f"layer{index}_weights{row}",
         mapping.folds(spec) * slots,
         spec.weight.fields,
         lanes,
-        f"address = fold * {slots} + slot; input = slot * {mapping.weight_rows} + {row}; "
-        f"neuron = fold * {lanes} + group"
+        f"address = fold * {slots} + slot; input = {place}; neuron = fold * {lanes} + group"
         + (f"; slot {slots - 1} holds the bias's sigma" if holds_bias else ""),
     )
 

@@ -24,7 +24,7 @@ from .preprocessing import Preprocessing
 from .records import EVALUATION, read_record, with_evaluation
 from .regression import Targets
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 MODEL_FILE = "model.safetensors"
 SEEN = "seen"
 """In an evaluation: hashes of training rows, on which no threshold may be picked."""
@@ -162,7 +162,7 @@ def _assemble(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Model:
     if names := header.get("targets"):
         targets = Targets(tuple(names), *(arrays[f"targets.{name}"] for name in _TARGETS))
     network = Network(tuple(layers), len(names or classes))
-    activity = arrays["activity"].astype(np.int64)
+    activity = arrays["activity"].astype(np.int64, casting="safe")
     return Model(
         network,
         tuple(posterior),

@@ -7,6 +7,7 @@ from ..golden.memories import MemoryLayout
 from ..golden.mixer import WORD_BITS
 from .base import index_bits
 from .buffer import BufferShape
+from .dealer import DealerShape
 from .memory import READ_LATENCY, ram_in_block, rom_in_block
 from .multiply import multiplier_area
 from .pe_array import ArrayShape
@@ -133,6 +134,19 @@ def buffer_area(buffer: BufferShape) -> Resources:
     entry, item = buffer.entry.size, buffer.fmt.bits + index_bits(buffer.beats * buffer.width)
     unpacking = Resources(item + buffer.width * (2 + buffer.fmt.bits / 2), 2 * (entry + item))
     return _BUFFER_CONTROL + ram_area(SLOTS, buffer.record.size) + unpacking
+
+
+@lru_cache(1 << 12)
+def dealer_area(dealer: DealerShape) -> Resources:
+    """Without the RAM of its entries."""
+    width, bits, operand = dealer.width, dealer.fmt.bits, dealer.operands.elem_shape.size
+    place = width.bit_length()
+    listing = Resources(width * (1 + place * (0.7 + 0.6 * dealer.merges)))
+    listing += Resources(flip_flops=width * (bits + place) * (2 + dealer.merges))
+    turning = place * tree_muxes(min(width, dealer.rows) + 1)
+    row = Resources(turning + bits * width / 4 + operand, place + 3 * operand)
+    control = _BUFFER_CONTROL + ram_area(SLOTS, dealer.record.size)
+    return control + listing + row * dealer.rows
 
 
 def drain_area(spec: LayerSpec) -> Resources:

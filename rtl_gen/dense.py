@@ -36,7 +36,7 @@ class LayerDesign(SweptStage):
     @property
     def array(self) -> ArrayShape:
         spec, mapping = self.spec, self.mapping
-        mac = mac_for(spec.weight.sampled, spec.x, mapping.slots(spec), mapping.lanes)
+        mac = mac_for(spec.weight.sampled, spec.x, mapping.most_steps(spec), mapping.lanes)
         return ArrayShape(mac, mapping, self.dsps)
 
     @property

@@ -27,13 +27,17 @@ KINDS: dict[type[Stage], Kind] = {
 }
 
 
+def kind_for(spec: LayerSpec, mapping: Mapping) -> type[Stage]:
+    """A later kind takes over from an earlier one, for the layers that both build."""
+    return next(kind for kind in reversed(KINDS) if kind.builds(spec, mapping))
+
+
 def stage_for(index: int, spec: LayerSpec, mapping: Mapping, width: int, **others: Any) -> Stage:
     """A layer's design, of the kind that its `spec` and `mapping` call for.
 
     `others` are the further fields of a `Stage`.
     """
-    kind = next(kind for kind in KINDS if kind.builds(spec, mapping))
-    return kind(index, spec, mapping, width, **others)
+    return kind_for(spec, mapping)(index, spec, mapping, width, **others)
 
 
 def block_of(stage: Stage) -> Block:

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import reduce
+from operator import add
 
 from amaranth import Cat, Const, Module, Mux, Signal, Value, signed
 from amaranth.lib import data
@@ -119,7 +121,9 @@ class PeArray(Block):
         for column, parts in enumerate(columns):
             while len(parts) > 1:
                 parts = [
-                    register(m, parts[i] + parts[i + 1], f"column{column}_add{len(parts)}_{i}")
+                    register(
+                        m, reduce(add, parts[i : i + 2]), f"column{column}_add{len(parts)}_{i}"
+                    )
                     for i in range(0, len(parts), 2)
                 ]
             m.d.comb += self.sums[column].eq(parts[0])

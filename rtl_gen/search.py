@@ -14,7 +14,7 @@ from ..golden.moments import MomentFormat
 from ..golden.network import front_of
 from .area import ends_area, layer_area, padded_layer_ramb36
 from .design import CoreDesign
-from .kinds import KINDS
+from .kinds import KINDS, kind_for
 from .stage import Stage
 from .timing import mean_pace
 
@@ -156,6 +156,7 @@ class Search:
                 for design in kind.choices(*where)
                 if design.mapping.shared == shared
                 and design.mapping.multipliers <= self.multipliers
+                and kind_for(design.spec, design.mapping) is kind
             ]
             return _Options(designs, self.activity[index], self.samples)
 

@@ -1,11 +1,12 @@
 """A dense layer's steps: each non-zero input in turn, for one fold after another."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
-from amaranth import Cat, Module, Mux, Signal
-from amaranth.lib import data, stream
+from amaranth import Cat, Module, Mux, Signal, Value
+from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from ..golden import LayerSpec
@@ -13,9 +14,11 @@ from ..golden.aliases import Ints
 from ..golden.lfsr import MAX_LANES
 from .base import Block, datapath, index_bits, register, shape, vector
 from .buffer import BufferShape, SparseBuffer
-from .costs import buffer_area
+from .costs import buffer_area, dealer_area
+from .dealer import Dealer, DealerShape
 from .replay import replay_ports
 from .resources import Resources
+from .ring import Ring
 from .stage import POWERS, Stage
 from .streams import beat, moves
 
@@ -23,6 +26,10 @@ FETCH_LATENCY = 4
 """From issuing a step to having its weight words."""
 
 _BUFFER_LATENCY = 9  # from a vector's last beat to its first step
+_DEALER_LATENCY = 11  # the same, with no merge
+
+_NextStep = tuple[Value, Value, list[tuple[Value, Value]]]
+"""Whether there is one, whether it ends a fold, and each row's activation and slot."""
 
 
 def array_sizes(spec: LayerSpec, multiple: int) -> Iterator[tuple[int, int]]:
@@ -40,14 +47,17 @@ class SweptStage(Stage):
 
     @property
     def least_width(self) -> int:
-        return self.mapping.rows
+        return self.mapping.stride
 
-    @property
-    def buffer(self) -> BufferShape:
-        """Of each row."""
-        width, folds = self.width // self.mapping.rows, self.mapping.folds(self.spec)
-        replays = self.replays and not self.mapping.shared
-        return BufferShape(self.spec.x, width, self.input_beats, folds, replays)
+    @cached_property
+    def buffer(self) -> BufferShape | DealerShape:
+        """Of each row, or of them all if they are dealt."""
+        spec, mapping = self.spec, self.mapping
+        replays, width = self.replays and not mapping.shared, self.width // mapping.stride
+        sizes = spec.x, width, self.input_beats, mapping.folds(spec), replays
+        if mapping.dealt:
+            return DealerShape(*sizes, spec.inputs, mapping.rows)
+        return BufferShape(*sizes)
 
     @property
     def fold_spacing(self) -> int:
@@ -56,33 +66,39 @@ class SweptStage(Stage):
 
     @property
     def sweep_area(self) -> Resources:
+        if isinstance(self.buffer, DealerShape):
+            return dealer_area(self.buffer)
         return buffer_area(self.buffer) * self.mapping.rows
 
     @property
     def sweep_rams(self) -> list[tuple[int, int]]:
-        return [(self.buffer.depth, self.buffer.entry.size)] * self.mapping.rows
-
-    def steps(self, activity: Ints) -> Ints:
-        """Of a fold: its busiest row's, and the bias."""
-        by_row = np.einsum("igr->ri", activity.reshape(len(activity), -1, self.mapping.rows))
-        return np.asarray(by_row.max(axis=0) + 1)
+        return [(self.buffer.depth, self.buffer.entry.size)] * self.mapping.stride
 
     def cycles(self, activity: Ints) -> Ints:
-        return self.mapping.folds(self.spec) * np.maximum(self.steps(activity), self.fold_spacing)
+        steps = self.mapping.steps(activity)
+        sweeping = self.mapping.folds(self.spec) * np.maximum(steps, self.fold_spacing)
+        if isinstance(self.buffer, DealerShape) and not self.buffer.replays:
+            dealing = self.buffer.dealing(activity.sum(axis=1))
+            return np.asarray(np.maximum(sweeping, dealing.round().astype(np.int64)))
+        return sweeping
 
     def latency(self, activity: Ints) -> float:
-        steps, folds = self.steps(activity), self.mapping.folds(self.spec)
+        steps, folds = self.mapping.steps(activity), self.mapping.folds(self.spec)
         sweeping = steps + (folds - 1) * np.maximum(steps, self.fold_spacing)
-        return _BUFFER_LATENCY + float(sweeping.mean()) + self.drain_latency + self.fold_spacing
+        buffer = self.buffer
+        entering = _BUFFER_LATENCY
+        if isinstance(buffer, DealerShape):
+            entering = _DEALER_LATENCY + buffer.merges
+        return entering + float(sweeping.mean()) + self.drain_latency + self.fold_spacing
 
 
 class Sweep(Block):
-    """Issues a `step` a cycle: one non-zero input of each row or, to end a fold, the bias.
+    """Issues a `step` a cycle: a non-zero input for each row. A fold's last has the bias.
 
     A pass starts only if `may_start`, and a fold ends only if `may_end` was high in the cycle
     before. `pass_start`, `fold_start`, `first_fold` and `last_fold` describe the next step. One
     cycle after it, `x` and `addresses` give each row's activation and the place of its weights.
-    `x` is zero while there is no step, and `gain` in row 0 for the bias.
+    `x` is zero while there is no step, and `gain` for the bias.
     """
 
     def __init__(self, stage: SweptStage) -> None:
@@ -105,16 +121,14 @@ class Sweep(Block):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         spec, mapping, spacing = self.stage.spec, self.stage.mapping, self.stage.fold_spacing
-        folds, slots, items = mapping.folds(spec), mapping.slots(spec), self._buffers(m)
+        folds, slots, buffer = mapping.folds(spec), mapping.slots(spec), self.stage.buffer
+        valid, bias, operands = (
+            self._dealt(m, buffer) if isinstance(buffer, DealerShape) else self._rows(m, buffer)
+        )
         base, wait = Signal(self._address), Signal(index_bits(spacing))
         room = register(m, ~self.fold_end & ~wait.any() & self.may_end, "has_room", reset=True)
-        bias = Cat(item.payload.end for item in items).all()
         m.d.comb += [
-            self.step.eq(
-                Cat(item.valid for item in items).all()
-                & (self.may_start | ~self.pass_start)
-                & (room | ~bias)
-            ),
+            self.step.eq(valid & (self.may_start | ~self.pass_start) & (room | ~bias)),
             self.fold_end.eq(self.step & bias),
             self.first_fold.eq(base == 0),
             self.last_fold.eq(base == (folds - 1) * slots),
@@ -127,33 +141,46 @@ class Sweep(Block):
             m.d.sync += wait.eq(wait - 1)
 
         step_base = register(m, base, "step_base")
-        for row, item in enumerate(items):
-            # A row that has run out waits, on a zero, for the others.
-            m.d.comb += item.ready.eq(self.step & (bias | ~item.payload.end))
-            slot = register(m, Mux(item.payload.end, slots - 1, item.payload.slot), f"slot{row}")
+        for row, (value, slot) in enumerate(operands):
             x = datapath(shape(spec.x), f"step_x{row}")
-            constant = Mux(bias, self.gain, 0) if row == 0 else 0
-            m.d.sync += x.eq(Mux(self.step, Mux(item.payload.end, constant, item.payload.value), 0))
-            m.d.comb += [self.x[row].eq(x), self.addresses[row].eq(step_base + slot)]
+            m.d.sync += x.eq(Mux(self.step, value, 0))
+            address = step_base + register(m, slot, f"slot{row}")
+            m.d.comb += [self.x[row].eq(x), self.addresses[row].eq(address)]
         return m
 
-    def _buffers(self, m: Module) -> list[stream.Interface]:
-        """Each row's non-zero inputs."""
-        rows, values = self.stage.mapping.rows, list(self.i.payload.values)
-        buffers = [SparseBuffer(self.stage.buffer) for _ in range(rows)]
+    def _dealt(self, m: Module, buffer: DealerShape) -> _NextStep:
+        m.submodules.dealer = dealer = Dealer(buffer)
+        wiring.connect(m, wiring.flipped(self.i), dealer.i)
+        m.d.comb += [dealer.gain.eq(self.gain), dealer.o.ready.eq(self.step)]
+        if buffer.replays:
+            self._order(m, [dealer])
+        step = dealer.o.payload
+        return dealer.o.valid, step.end, [(k.value, k.slot) for k in step.operands]
+
+    def _rows(self, m: Module, each: BufferShape) -> _NextStep:
+        """From a buffer for each row."""
+        mapping, values = self.stage.mapping, list(self.i.payload.values)
+        buffers = [SparseBuffer(each) for _ in range(mapping.rows)]
+        bias, operands = Cat(buffer.o.payload.end for buffer in buffers).all(), []
         m.d.comb += self.i.ready.eq(Cat(buffer.i.ready for buffer in buffers).all())
         for row, buffer in enumerate(buffers):
             m.submodules[f"buffer{row}"] = buffer
+            item = buffer.o.payload
             m.d.comb += [
                 buffer.i.valid.eq(moves(self.i)),
-                buffer.i.payload.values.eq(Cat(values[row::rows])),
+                buffer.i.payload.values.eq(Cat(values[row :: mapping.rows])),
                 buffer.i.payload.last.eq(self.i.payload.last),
+                # A row that has run out waits, on a zero, for the others.
+                buffer.o.ready.eq(self.step & (bias | ~item.end)),
             ]
-        if self.stage.buffer.replays:
+            constant = Mux(bias, self.gain, 0) if row == 0 else 0
+            slot = Mux(item.end, mapping.slots(self.stage.spec) - 1, item.slot)
+            operands.append((Mux(item.end, constant, item.value), slot))
+        if each.replays:
             self._order(m, buffers)
-        return [buffer.o for buffer in buffers]
+        return Cat(buffer.o.valid for buffer in buffers).all(), bias, operands
 
-    def _order(self, m: Module, buffers: list[SparseBuffer]) -> None:
+    def _order(self, m: Module, buffers: Sequence[Ring]) -> None:
         """Each buffer takes an order in its own time, and the last to do so takes it from us."""
         taken = Signal(len(buffers))
         having = taken | Cat(moves(buffer.orders) for buffer in buffers)

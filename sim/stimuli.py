@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..golden import Layer, LayerSpec, Model
+from ..golden import Layer, LayerSpec, Mapping, Model
 from ..golden.aliases import Floats, Ints
 
 _DENSE_INPUTS = 4
@@ -38,6 +38,13 @@ def dense_inputs(spec: LayerSpec) -> tuple[Ints, int]:
     alike = max(float(np.mean(table[1:] == table[:-1], axis=1).max()), 0.01)
     draws = np.log(_MISS_CHANCE) / np.log(alike)
     return _non_zero(spec, _DENSE_INPUTS, 0), int(draws // _DENSE_INPUTS)
+
+
+def in_every_row(x: Ints, mapping: Mapping) -> Ints:
+    """`x`, and if it is dealt, copies whose first values change so that the rest change rows."""
+    turns = np.arange(mapping.weight_rows // mapping.stride)[:, None, None]
+    changed = np.where(x == 0, x.max(), 0)
+    return np.where(np.arange(x.shape[1]) < turns, changed, x).reshape(-1, x.shape[1])
 
 
 def corner_inputs(layer: Layer) -> Ints:

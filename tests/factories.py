@@ -83,7 +83,7 @@ def random_model(
 def design_for(model, width=None, dsp_share=0.5, eager=False):
     layers = []
     for i, layer in enumerate(model.network.layers):
-        taken = layers[-1].mapping.drain if layers else width or max(layer.mapping.weight_rows, 2)
+        taken = layers[-1].mapping.drain if layers else width or max(layer.mapping.stride, 2)
         design = stage_for(i, layer.spec, layer.mapping, taken, front=model.network.front)
         design = replace(design, eager=eager and layer.spec.weight.bayesian)
         layers.append(replace(design, dsps=round(design.dsp_steps[-1] * dsp_share)))

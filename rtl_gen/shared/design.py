@@ -70,7 +70,7 @@ class SharedDesign(SweptStage):
 
     @cached_property
     def _macs(self) -> tuple[Mac, Mac]:
-        terms = self.mapping.slots(self.spec)
+        terms = self.mapping.most_steps(self.spec)
         means = mac_for(self.spec.weight.mu, self.spec.x, terms, self.mapping.lanes)
         return means, variance_mac(self.moments, terms)
 
@@ -175,7 +175,8 @@ class SharedDesign(SweptStage):
             + multiplier_area(spec.x.bits + 1, spec.x.bits) * mapping.rows
             + lane * mapping.multipliers
             + Resources(len(moments.squares)) * decoders
-            + sum(map(array_area, self.arrays), root_area(moments) + Resources(3 * bits, 5 * bits))
+            + sum(map(array_area, self.arrays), Resources())
+            + (root_area(moments) + Resources(3 * bits, 5 * bits)) * mapping.roots
             + noise_area(mapping.noise(spec))
             + draw * mapping.drain
             + self.draw.lut_product_area * (mapping.drain - self.draw_dsps)

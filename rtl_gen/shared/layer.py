@@ -80,7 +80,7 @@ class SharedLayer(LayerBlock):
         return m
 
     def _moments(self, m: Module, sweep: Sweep, contents: Contents) -> tuple[Value, Value, Value]:
-        """One neuron's mean and standard deviation, whether they are there, and if it is last."""
+        """`roots` neurons' means and standard deviations, whether they are there, and if last."""
         stage, spec, mapping = self.stage, self.stage.spec, self.stage.mapping
         m.submodules.means, m.submodules.variances = means, variances = [
             PeArray(array) for array in stage.arrays
@@ -110,20 +110,27 @@ class SharedLayer(LayerBlock):
 
         dot = IntFormat(stage.arrays[0].sum.bits + spec.weight.mu_shift, signed=True)
         m.submodules.biases = biases = Biases(spec, mapping.array, dot)
-        m.submodules.root = root = Root(stage.moments)
         bias = contents.read(bias_layout(stage.index, spec, mapping), biases.bias_address)
         m.d.comb += [
             Cat(means.first, means.last).eq(flags),
             Cat(variances.first, variances.last).eq(later),
-            biases.dots[0].eq(means.sums[0].shift_left(spec.weight.mu_shift)),
             biases.dots_valid.eq(means.valid),
             biases.bias.eq(bias),
-            root.variance.eq(variances.sums[0]),
         ]
         mean_wait, std_wait = (max(stage.to_moments) - cycles for cycles in stage.to_moments)
-        mean = register(m, biases.sums[0], "mean", cycles=mean_wait)
+        neurons = []
+        for k in range(mapping.roots):
+            m.submodules[f"root{k}"] = root = Root(stage.moments)
+            m.d.comb += [
+                biases.dots[k].eq(means.sums[k].shift_left(spec.weight.mu_shift)),
+                root.variance.eq(variances.sums[k]),
+            ]
+            neurons += [
+                register(m, biases.sums[k], f"new_mean{k}", cycles=mean_wait),
+                register(m, root.std, f"new_std{k}", cycles=std_wait),
+            ]
         return (
-            Cat(mean, register(m, root.std, "std", cycles=std_wait)),
+            Cat(neurons),
             register(m, biases.valid, "has_moments", cycles=mean_wait, reset=True),
             register(m, biases.last, "last_moments", cycles=mean_wait),
         )
@@ -134,15 +141,16 @@ class SharedLayer(LayerBlock):
         square = look_up(self.stage.moments.squares, sigma, self.stage.arrays[1].mac.weight.bits)
         return register(m, square, f"sigma{lane}_squared")
 
-    def _words(self, m: Module, both: Value, valid: Value, last: Value) -> tuple[data.View, Value]:
+    def _words(self, m: Module, some: Value, valid: Value, last: Value) -> tuple[data.View, Value]:
         """`drain` neurons' moments side by side, and when they are all there."""
         stage, drain = self.stage, self.stage.mapping.drain
         neuron = data.StructLayout({"mean": shape(stage.spec.sum), "std": stage.moments.std.bits})
-        column = Signal(index_bits(drain))
-        whole = last | (column == drain - 1)
+        parts = drain // stage.mapping.roots
+        column = Signal(index_bits(parts))
+        whole = last | (column == parts - 1)
         with m.If(valid):
             count(m, column, whole)
-        word = Cat(hold(m, column == k, both, neuron.size, f"moments{k}") for k in range(drain))
+        word = Cat(hold(m, column == k, some, len(some), f"moments{k}") for k in range(parts))
         return data.ArrayLayout(neuron, drain)(word), register(
             m, valid & whole, "write", reset=True
         )

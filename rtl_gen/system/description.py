@@ -14,7 +14,7 @@ from ...golden.contents import memory_images
 from ...golden.geometry import MAX_POOLS, Convolution, Pool, Window
 from .registers import MAGIC
 
-_LAYER = struct.Struct("<3H15B3x")
+_LAYER = struct.Struct("<3H17Bx")
 _GEOMETRY = struct.Struct(f"<{2 + 6 * (1 + MAX_POOLS)}H")
 _CODINGS: Final = ("pow2", "linear", "none")
 _POOLS: Final = ("max", "average")
@@ -52,6 +52,7 @@ def _layer_bytes(s: LayerSpec, m: Mapping, regression: bool) -> bytes:
         *(s.weight.mu_bits, s.weight.sigma_bits, _CODINGS.index(s.weight.coding)),
         *(s.weight.mu_shift, s.weight.sigma_shift),
         *(s.weight.probit.in_bits, s.weight.probit.out_bits, m.mixers, flags),
+        *(m.dealt, m.roots - 1),
     )
     return _LAYER.pack(*fields) + geometry
 
@@ -86,7 +87,8 @@ class Description:
     def from_bytes(cls, data: bytes) -> Self:
         specs, mappings, stream, flags = [], [], BytesIO(data), 0
         while fields := stream.read(_LAYER.size):
-            inputs, outputs, lanes, rows, drain, *formats, mixers, flags = _LAYER.unpack(fields)
+            *sizes, mixers, flags, dealt, more_roots = _LAYER.unpack(fields)
+            inputs, outputs, lanes, rows, drain, *formats = sizes
             x, x_signed, y, y_signed, mu, sigma, coding, mu_shift, sigma_shift, *probit = formats
             weight = WeightFormat(
                 mu, sigma, _CODINGS[coding], mu_shift, sigma_shift, Probit(*probit)
@@ -95,7 +97,9 @@ class Description:
             conv = _read_convolution(stream, flags) if flags >> _CONVOLUTION & 1 else None
             specs.append(LayerSpec(inputs, outputs, x, weight, y, conv))
             shared = bool(flags >> _SHARED & 1)
-            mappings.append(Mapping(lanes, rows, drain, shared, bool(conv), mixers))
+            mappings.append(
+                Mapping(lanes, rows, drain, shared, bool(conv), mixers, bool(dealt), more_roots + 1)
+            )
         return cls(tuple(specs), tuple(mappings), bool(flags >> _REGRESSION & 1))
 
     @property

@@ -14,7 +14,7 @@ from ...golden.mixer import NUMBER_BITS, SAMPLE_BITS, SEED_BITS
 from ...rtl_gen.layer_block import layer_ports
 from ...rtl_gen.replay import ORDER, SLOTS
 from ...rtl_gen.streams import KEY
-from ..stimuli import corner_inputs, dense_inputs, sparse_inputs
+from ..stimuli import corner_inputs, dense_inputs, in_every_row, sparse_inputs
 from .common import (
     Mismatch,
     compare,
@@ -175,7 +175,7 @@ async def every_word(dut: Any) -> None:
         # One sigma moves a root only if few others are in the same sum.
         groups = np.arange(spec.inputs) // _INPUTS_A_VARIANCE
         x, replays = np.concatenate([x, spec.x.max * (groups == np.unique(groups)[:, None])]), 2
-    await check(dut, x, replays=replays)
+    await check(dut, in_every_row(x, layer.mapping), replays=replays)
 
 
 @cocotb.test()

@@ -32,13 +32,18 @@ def one_weight_at_a_time(layer, x, key, index):
     live = [
         [i for i in range(row, spec.inputs, mapping.rows) if x[i]] for row in range(mapping.rows)
     ]
-    steps, source = max(map(len, live)) + 1, mapping.noise(spec)
+    steps, bias_row = max(map(len, live)) + 1, 0
+    if mapping.dealt:
+        order = np.flatnonzero(x)
+        live = [order[row :: mapping.rows] for row in range(mapping.rows)]
+        steps, bias_row = divmod(len(order) + mapping.rows, mapping.rows)
+    source = mapping.noise(spec)
     words = source.run(source.states(key, index), steps * mapping.folds(spec))[0]
     sums = []
     for neuron in range(spec.outputs):
         fold, lane = divmod(neuron, mapping.lanes)
         bias_noise = weight.noise_table[
-            layer.bias_sigma[neuron], words[(fold + 1) * steps - 1, lane]
+            layer.bias_sigma[neuron], words[(fold + 1) * steps - 1, bias_row * mapping.lanes + lane]
         ]
         total = int(layer.bias_mu[neuron]) + layer.bias_gain * int(bias_noise)
         for row, inputs in enumerate(live):
@@ -55,7 +60,8 @@ def one_weight_at_a_time(layer, x, key, index):
 @given(
     st.integers(1, 30),
     st.integers(1, 13),
-    st.builds(Mapping, st.integers(1, 40), st.sampled_from([1, 2, 4, 16])),
+    st.builds(Mapping, st.integers(1, 40), st.sampled_from([1, 2, 4, 16]))
+    | st.builds(Mapping, st.integers(1, 40), st.integers(2, 16), dealt=st.just(True)),
     st.sampled_from(WEIGHTS),
     st.sampled_from(ACTIVATIONS),
     st.sampled_from([0, 0.3, 1]),

@@ -71,7 +71,7 @@ def test_a_model_of_version_1_trusts_its_format():
     [
         (lambda data: data[: len(data) // 2], "damaged"),
         (lambda data: b"", "damaged"),
-        (lambda data: data.replace(b'version\\": 3', b'version\\": 9'), "needs a newer bayesrtl"),
+        (lambda data: data.replace(b'version\\": 4', b'version\\": 9'), "needs a newer bayesrtl"),
         (lambda data: data.replace(b'mu_bits\\": 4', b'mu_bits\\": 2'), "mu must lie in -2..1"),
         (lambda data: data.replace(b"layer1.mu", b"layer7.mu"), "damaged"),
     ],
