@@ -74,7 +74,10 @@ Hidden = Annotated[
 ]
 TrainingSeed = Annotated[int | None, Option("--seed", help="Default: the recipe's.")]
 
-Format = Annotated[Literal["mem", "coe", "bin", "npz"], Option(help="The files' format.")]
+Format = Annotated[
+    Literal["mem", "coe", "bin", "npz", "encoder"],
+    Option(help="The files' format. encoder writes a text model's encoder to DIR/encoder instead."),
+]
 
 BackendName = Annotated[
     Literal["golden", "float", "rtl", "board"], Option("--backend", help="What runs the passes.")
