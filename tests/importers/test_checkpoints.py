@@ -123,7 +123,7 @@ def test_what_is_unused_or_twice_there_is_chosen_by_name(network, folded, x):
             {},
             "--layers c:padding=0",
         ),
-        ({"fc2.bias_mu": torch.ones(4)}, {}, "fc2 do not agree"),
+        ({"fc2.bias_mu": torch.ones(4)}, {}, "fc2: .* do not agree"),
         (
             {"fc2.bias_mu": torch.tensor([0, np.nan, 0])},
             {},

@@ -16,6 +16,7 @@ from bayesrtl import golden, training
 from bayesrtl.cli.main import app
 from bayesrtl.golden import InputError
 from bayesrtl.golden.prediction import softmax
+from bayesrtl.golden.records import read_record
 from bayesrtl.training.importers.rows import read_rows
 from bayesrtl.training.importers.stated import Stated
 
@@ -118,6 +119,9 @@ def test_a_table_calibrates_and_its_columns_are_found_by_name(network, tmp_path)
     fields = json.loads(run(*options, "--classes=good,worn").stdout)
     assert fields["columns"] == {"a": "number", "b": "number"}
     assert fields["quality"]["test"]["accuracy"] > 0.9 and "1 of 301 rows" in fields["notes"][1]
+    least_sure = read_record(tmp_path, "evaluation")["least_sure"][0]
+    _, b, a = lines[int(least_sure["origin"].removeprefix("row ")) - 2].split(",")
+    assert least_sure["cells"] == [["a", f"{float(a):g}"], ["b", f"{float(b):g}"]]
 
 
 def test_a_plain_classifier_keeps_its_accuracy_and_doubts_noise(network):

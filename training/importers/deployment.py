@@ -19,6 +19,7 @@ from ..splits import Dataset, Split
 from ..task import Task
 from ..twin import FloatTwin, seeded_logits
 from .outputs import Outputs
+from .rows import Rows
 from .stages import posterior_of
 from .steps import Dense
 from .variational import give_posterior
@@ -33,13 +34,13 @@ _QUIET_SHARE, _STRANGE_SHARE = 0.1, 0.125
 
 @dataclass(frozen=True, eq=False)
 class Imported:
-    """A float network that the core can run, with shuffled calibration rows."""
+    """A float network that the core can run."""
 
     layers: Sequence[Dense]
     preprocessing: Preprocessing
     outputs: Outputs
-    x: np.ndarray
-    y: np.ndarray | None
+    rows: Rows
+    """To calibrate on: shuffled, and with `y` as `Outputs.truth` gives it."""
     test: Split | None
 
     def scaled(self, raw: np.ndarray) -> torch.Tensor:
@@ -72,7 +73,7 @@ def deploy(
     progress: Progress,
 ) -> Model:
     """Half of the rows fit the formats, and the other half judge them."""
-    x, y, targets = imported.x, imported.y, imported.outputs.targets
+    x, y, targets = imported.rows.x, imported.rows.y, imported.outputs.targets
     held = min(len(x) // 2, _MOST_HELD_ROWS)
     layers = own = posterior_of(imported.layers)
     plain = not any(layer.bayesian for layer in imported.layers)
@@ -110,7 +111,8 @@ def deploy(
 
     truth = _drawn_labels(imported, layers, targets, seed) if y is None else y
     fitted = _with_strange_rows(Split(x[held:], truth[held:]), imported.preprocessing, seed)
-    splits = fitted, Split(x[:held], truth[:held]), imported.test
+    judged = Split(x, truth, imported.rows.origins).take(np.arange(held))
+    names, columns = targets.names if targets else (), imported.rows.columns
     settings = settings.with_defaults(
         std_tolerance=_STD_TOLERANCE,
         negligible_std=_NEGLIGIBLE_STD,
@@ -118,7 +120,7 @@ def deploy(
     )
     model = quantize_posterior(
         layers,
-        Dataset(imported.outputs.classes, *splits, targets.names if targets else ()),
+        Dataset(imported.outputs.classes, fitted, judged, imported.test, names, columns),
         imported.preprocessing,
         targets=targets,
         settings=settings,
@@ -132,7 +134,7 @@ def deploy(
         model = _without_accuracy(model)
     if not plain:
         return model
-    labelled = {"validation": None if y is None else splits[1], "test": imported.test}
+    labelled = {"validation": None if y is None else judged, "test": imported.test}
     outputs = {name: (imported.sample(own, k.x, 2), k.y) for name, k in labelled.items() if k}
     return _beside_plain(model, task, {name: task.figures(*k) for name, k in outputs.items()})
 
@@ -176,9 +178,10 @@ def _beside_plain(model: Model, task: Task, plain: dict[str, dict[str, list[floa
 
 def _with_noise(imported: Imported, targets: Targets, layers: Sequence[FloatLayer]) -> Targets:
     """The stated noise, or else the one that all the rows call for: the network has seen none."""
-    if targets.noise_std.any() or imported.y is None:
+    rows = imported.rows
+    if targets.noise_std.any() or rows.y is None:
         return targets
-    x, y = imported.scaled(imported.x[:_MOST_HELD_ROWS]), imported.y[:_MOST_HELD_ROWS]
+    x, y = imported.scaled(rows.x[:_MOST_HELD_ROWS]), rows.y[:_MOST_HELD_ROWS]
     return calibrate_noise(targets, held_outputs(list(map(FloatTwin, layers)), x.numpy()), y)
 
 
@@ -186,7 +189,7 @@ def _drawn_labels(
     imported: Imported, layers: Sequence[FloatLayer], targets: Targets | None, seed: int
 ) -> np.ndarray:
     """Labels as the float network expects them, to judge quantization by where there are none."""
-    outputs, random = imported.sample(layers, imported.x, 1)[:, 0], np.random.default_rng(seed)
+    outputs, random = imported.sample(layers, imported.rows.x, 1)[:, 0], np.random.default_rng(seed)
     if targets:
         return random.normal(outputs * targets.scale + targets.offset, targets.noise_std)
     return np.asarray((outputs + random.gumbel(size=outputs.shape)).argmax(axis=1))

@@ -102,9 +102,9 @@ def _absorb(stage: Stage, x: Floats) -> Dense:
     most = np.divide(want.mean(0), mean, out=a**2, where=mean > 0)
     slope = slope.clip(0, most)
     rest = np.maximum(want.mean(0) - slope * mean, 0)
-    moments = layer.mu * a[:, None], layer.sigma * np.sqrt(slope)[:, None], layer(c)
+    mu, sigma = layer.mu * a[:, None], layer.sigma * np.sqrt(slope)[:, None]
     bias_sigma = np.sqrt(layer.bias_sigma**2 + rest @ layer.sigma**2)
-    return Dense(layer.name, *moments, bias_sigma, layer.library)
+    return replace(layer, mu=mu, sigma=sigma, bias_mu=layer(c), bias_sigma=bias_sigma)
 
 
 def _absorb_in_kernels(before: Affine, layer: Dense) -> Dense:

@@ -62,7 +62,7 @@ class Library:
 
         has_bias = bias and any(key in tensors for key in self.bias)
         bias_mu, bias_sigma = moments(self.bias) if has_bias else np.zeros((2, shape[0]))
-        return Dense(name, *moments(self.weight), bias_mu, bias_sigma, self.name)
+        return Dense(*moments(self.weight), bias_mu, bias_sigma, name=name, library=self.name)
 
 
 # Its `weight_mu` and the like go stale when the module is copied or cast: the samplers' are used.

@@ -71,13 +71,9 @@ def import_model(
         if y is not None and stated.check:
             cross_check(stages, _flat(raw), y[: len(raw)], outputs, traced=traced)
         preprocessing, layers, notes = fold(stages, raw)
-        imported = Imported(layers, preprocessing, outputs, rows.x, y, tests)
+        imported = Imported(layers, preprocessing, outputs, replace(rows, y=y), tests)
         model = deploy(imported, settings, memory_bits, seed, place, progress)
-    return replace(
-        model,
-        columns=rows.columns,
-        notes=(_summary(layers), *rows.notes, *notes, *model.notes),
-    )
+    return replace(model, notes=(_summary(layers), *rows.notes, *notes, *model.notes))
 
 
 def read_network(source: Source, rows: Rows, stated: Stated) -> tuple[list[Stage], Outputs, bool]:
@@ -111,7 +107,8 @@ def _shuffled(rows: Rows, seed: int) -> Rows:
     x = rows.x[order]
     if (x == x[0]).all():
         raise InputError("all the calibration rows are the same")
-    return replace(rows, x=x, y=None if rows.y is None else rows.y[order])
+    y, origins = (None if each is None else each[order] for each in (rows.y, rows.origins))
+    return replace(rows, x=x, y=y, origins=origins)
 
 
 def _scaling(x: np.ndarray, stated: Stated) -> Affine:
@@ -154,7 +151,7 @@ def _test_split(test: Data, calibration: Rows, outputs: Outputs, stated: Stated)
     shapes = [np.squeeze(each.x[0]).shape for each in (calibration, rows)]
     if min(map(len, shapes)) > 1 and shapes[0] != shapes[1]:
         raise InputError(f"a calibration row has shape {shapes[0]}, but a test row has {shapes[1]}")
-    return Split(rows.x.reshape(len(rows.x), -1), outputs.truth(rows.y, "the test y"))
+    return Split(rows.x.reshape(len(rows.x), -1), outputs.truth(rows.y, "the test y"), rows.origins)
 
 
 def _summary(layers: Sequence[Dense]) -> str:

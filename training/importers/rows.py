@@ -32,6 +32,8 @@ class Rows:
     """`[row, column]`."""
     columns: Columns | None = None
     notes: tuple[str, ...] = ()
+    origins: np.ndarray | None = None
+    """As a `Split`'s."""
 
 
 def read_rows(data: Data, name: str, stated: Stated, columns: Columns | None = None) -> Rows:
@@ -61,7 +63,7 @@ def read_rows(data: Data, name: str, stated: Stated, columns: Columns | None = N
     except ValueError:  # a Dataset, or rows of several lengths
         raise _not_rows(name) from None
     x, labels = checked(x, y[0] if y else np.zeros(x.shape[:1]), f"the {name} x", "its y")
-    return Rows(x, labels if y else None, frame.columns if frame else None)
+    return Rows(x, labels if y else None, frame.columns if frame else None, (), np.arange(len(x)))
 
 
 def _not_rows(name: str) -> InputError:
@@ -86,8 +88,8 @@ def _read_table(table: Table, stated: Stated, wanted: Sequence[str]) -> Rows:
         tuple(table.names[index] for index in places),
     )
     if not places:
-        return Rows(x, None, columns)
+        return Rows(x, None, columns, (), block.rows)
     numeric = stated.task == "regress" or are_numbers(Counter(block.texts(places[0]).tolist()))
     y, known = outcomes(block, places, "regress" if numeric else "classify")
     note = f"Left out {np.count_nonzero(~known):,} of {len(known):,} rows, which have no target."
-    return Rows(x[known], y[known], columns, () if known.all() else (note,))
+    return Rows(x[known], y[known], columns, () if known.all() else (note,), block.rows[known])

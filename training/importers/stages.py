@@ -48,7 +48,7 @@ def stages_of(steps: Sequence[Step], scaling: Affine) -> tuple[list[Stage], Acti
             continue
         if ending:
             raise unsupported(f"{ending.name}, before the network's end,")
-        width = len(before.scale) if before else stages[-1].layer.gives
+        width = before.takes if before else stages[-1].layer.gives
         if isinstance(step, Activation):
             if before is None and step.kind == "relu":
                 before = identity(width)
@@ -64,8 +64,7 @@ def stages_of(steps: Sequence[Step], scaling: Affine) -> tuple[list[Stage], Acti
             before = before and _through_pool(before, step, layer)
             continue
         assert not isinstance(step, Reorder)
-        if (takes := step.takes if isinstance(step, Dense) else len(step.scale)) != width:
-            raise InputError(f"{step.name} takes {takes:,} values, but gets {width:,}")
+        _require_takes(step, width)
         if before is None:
             stages[-1] = replace(stages[-1], layer=_then(stages[-1].layer, step))
         elif isinstance(step, Affine):
@@ -83,6 +82,11 @@ def stages_of(steps: Sequence[Step], scaling: Affine) -> tuple[list[Stage], Acti
     if before:
         raise unsupported(f"a ReLU after the last layer, {stages[-1].layer.name},")
     return stages, ending
+
+
+def _require_takes(step: Dense | Affine, count: int) -> None:
+    if step.takes != count:
+        raise InputError(f"{step.name} takes {step.takes:,} values, but gets {count:,}")
 
 
 def by_channel(step: Affine, channels: int) -> tuple[Floats, Floats]:
@@ -130,8 +134,7 @@ def _moves_channels_last(index: Ints, step: Dense | Pooling) -> bool:
 
 def _taking(step: Dense | Affine, places: Ints) -> Dense | Affine:
     """`step` on values of which number i was its own number `places[i]`."""
-    if (takes := step.takes if isinstance(step, Dense) else len(step.scale)) != len(places):
-        raise InputError(f"{step.name} takes {takes:,} values, but gets {len(places):,}")
+    _require_takes(step, len(places))
     if isinstance(step, Affine):
         return Affine(step.name, step.scale[places], step.shift[places])
     return replace(step, mu=step.mu[places], sigma=step.sigma[places])
@@ -190,4 +193,4 @@ def with_two_logits(stage: Stage) -> Stage:
     """A sigmoid's one logit z as the two of a softmax, -z/2 and z/2, each with half the noise."""
     k, means, sigmas = stage.layer, np.array([-0.5, 0.5]), np.sqrt([0.5, 0.5])
     moments = k.mu * means, k.sigma * sigmas, k.bias_mu * means, k.bias_sigma * sigmas
-    return replace(stage, layer=Dense(k.name, *moments, k.library))
+    return replace(stage, layer=Dense(*moments, name=k.name, library=k.library))

@@ -1,5 +1,7 @@
 """A foreign network as a chain of steps on flat rows. Every reader gives one."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from math import prod
 from typing import Literal, Self
@@ -8,9 +10,9 @@ import numpy as np
 import torch
 from numpy.typing import ArrayLike
 
-from ...golden import Convolution, FloatLayer, InputError, Pool
+from ...golden import FloatLayer, InputError, Pool
 from ...golden.aliases import Floats, Ints
-from ...golden.geometry import LayerSizes, Pair
+from ...golden.geometry import Pair
 from ..sliding import flat, planes, pooled, slide
 
 SUPPORTED = (
@@ -21,6 +23,15 @@ SUPPORTED = (
 
 def unsupported(what: str) -> InputError:
     return InputError(f"{what} is not supported: {SUPPORTED}")
+
+
+@contextmanager
+def named(name: str) -> Iterator[None]:
+    """Puts a step's name before what golden refuses."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from None
 
 
 def finite(name: str, values: ArrayLike) -> Floats:
@@ -44,25 +55,19 @@ def _array(values: torch.Tensor) -> Floats:
     return values.numpy().astype(np.float64)
 
 
-@dataclass(frozen=True, eq=False)
-class Dense(LayerSizes):
-    """Independent Gaussian weights `[input, output]` and biases. A plain layer's sigmas are 0.
-
-    With `conv` they are a convolution's, as in `FloatLayer`: its maps have their channels last.
-    """
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Dense(FloatLayer):
+    """A foreign layer in double precision. A plain one's sigmas are 0, and its ReLU is a step."""
 
     name: str
-    mu: Floats
-    sigma: Floats
-    bias_mu: Floats
-    bias_sigma: Floats
     library: str = "plain"
-    conv: Convolution | None = None
+    relu: bool = False
 
     def __post_init__(self) -> None:
-        shapes = [a.shape for a in (self.mu, self.sigma, self.bias_mu, self.bias_sigma)]
-        if not self.mu.size or shapes != [self.mu.shape] * 2 + [self.mu.shape[1:]] * 2:
-            raise InputError(f"the weights and biases of {self.name} do not agree: {shapes}")
+        if not self.mu.size:
+            raise InputError(f"{self.name} has no weights")
+        with named(self.name):
+            super().__post_init__()
 
     @classmethod
     def plain(cls, name: str, weight: ArrayLike, bias: ArrayLike | None = None) -> Self:
@@ -72,19 +77,7 @@ class Dense(LayerSizes):
             raise unsupported(f"{name}, with a weight of shape {mu.shape},")
         zeros = np.zeros(mu.shape[1])
         bias_mu = zeros if bias is None else finite(f"the bias of layer {name}", bias)
-        return cls(name, mu, np.zeros_like(mu), bias_mu, zeros)
-
-    @property
-    def inputs(self) -> int:
-        return len(self.mu)
-
-    @property
-    def outputs(self) -> int:
-        return len(self.bias_mu)
-
-    @property
-    def bayesian(self) -> bool:
-        return bool(self.sigma.any() or self.bias_sigma.any())
+        return cls(mu, np.zeros_like(mu), bias_mu, zeros, name=name)
 
     def __call__(self, x: Floats, eps: float = 0.0) -> Floats:
         """The sums, when every weight lies `eps` sigmas above its mean."""
@@ -116,6 +109,10 @@ class Affine:
     name: str
     scale: Floats
     shift: Floats
+
+    @property
+    def takes(self) -> int:
+        return len(self.scale)
 
     @classmethod
     def scaling(cls, offset: Floats, scale: Floats) -> Self:

@@ -1,7 +1,6 @@
 """Convolutions and pools as torch and ONNX state them, on rows of shape `(channels, *sides)`."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal
 
@@ -12,7 +11,7 @@ from ...golden import Convolution, InputError
 from ...golden.aliases import Floats
 from ...golden.geometry import Pair
 from ..architecture import Kernels, as_pair, pool_of, window_of
-from .steps import Dense, Pooling, Reorder, Step, finite, unsupported
+from .steps import Dense, Pooling, Reorder, Step, finite, named, unsupported
 
 Sizes = int | Sequence[int]
 Shape = tuple[int, ...]
@@ -42,7 +41,7 @@ def convolution(
     size = _size(name, shape, dims, dilation)
     if groups != 1:
         raise unsupported(f"{name}, a convolution in {groups} groups,")
-    with _named(name):
+    with named(name):
         layer = replace(layer, conv=Convolution(size, window_of(dims, kernel, stride, padding)))
         assert layer.conv
         Kernels(layer.conv, layer.channels, layer.outputs)  # refuses one that is too large
@@ -67,7 +66,7 @@ def pooling(
     count_padding: bool = True,
 ) -> tuple[Step, ...]:
     size = _size(name, shape, dims, dilation)
-    with _named(name):
+    with named(name):
         pool = pool_of(kind, window_of(dims, kernel, stride or kernel, padding))
         given = pool.over(size)
     axes = zip(size, given, pool.kernel, pool.stride, pool.padding, strict=True)
@@ -128,11 +127,3 @@ def _size(name: str, shape: Shape, dims: int, dilation: Sizes) -> Pair:
 
 def _on_planes(step: Dense | Pooling, takes: Shape, gives: Shape) -> tuple[Step, ...]:
     return Reorder.moving(step.name, takes, 0, -1), step, Reorder.moving(step.name, gives, -1, 0)
-
-
-@contextmanager
-def _named(name: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{name}: {error}") from None
