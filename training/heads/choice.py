@@ -1,6 +1,8 @@
 """Whether a data set gets a head, and the words for the one that it got. This loads no torch."""
 
+from collections import Counter
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -47,9 +49,12 @@ def head_rows(recipe: Recipe, dataset: Dataset) -> Split:
 
 
 def new_classes(
-    model: Model, raw: ArrayLike, labels: Sequence[str]
+    model: Model, raw: ArrayLike, labels: Sequence[str], flags: Sequence[str] = ()
 ) -> tuple[tuple[str, ...], np.ndarray, Ints]:
-    """The classes that `model` lacks, their examples as flat rows, and each one's class from 0."""
+    """The classes that `model` lacks, their examples as flat rows, and each one's class from 0.
+
+    `flags` say what reading found in each example that its numbers do not show.
+    """
     head, rows = require_head(model), model.preprocessing.rows(raw)
     if len(labels) != len(rows):
         raise InputError(f"there are {len(rows):,} examples and {len(labels):,} labels")
@@ -61,14 +66,14 @@ def new_classes(
     classes, counts = (*model.classes, *names.tolist()), np.concatenate([head.counts, counts])
     if fault := fault_of(classes, counts, len(head.covariance)):
         raise InputError(fault)
-    rows = rows[new]
-    for number, name in enumerate(names.tolist()):
-        if fault := _out_of_sight(model, rows[y == number]):
+    for name in names.tolist():
+        own = spelled == name
+        if fault := _out_of_sight(model, rows[own], list(compress(flags, own))):
             raise InputError(
                 f"in most examples of {name!r}, {fault}. A new class cannot change how inputs "
                 "are read: train again, with all the classes"
             )
-    return classes[len(model.classes) :], rows, y
+    return classes[len(model.classes) :], rows[new], y
 
 
 def input_layout(model: Model) -> Layout:
@@ -76,8 +81,10 @@ def input_layout(model: Model) -> Layout:
     return Layout.of_input(first, model.preprocessing) or Layout.flat(first.takes)
 
 
-def _out_of_sight(model: Model, rows: np.ndarray) -> str:
+def _out_of_sight(model: Model, rows: np.ndarray, flags: Sequence[str]) -> str:
     """What most of a class's `rows` hold that the core's inputs cannot, if anything."""
+    if 2 * (found := Counter(filter(None, flags))).total() > len(rows):
+        return found.most_common(1)[0][0]
     scaling, sources = model.preprocessing, model.columns.sources() if model.columns else []
     # Clipped, such a class would land on the edge of another, and take its rows.
     ends = np.concatenate([model.trusted, scaling.reach(model.network.layers[0].spec.x)])

@@ -46,13 +46,7 @@ def add_class(
 
 def _add(folder: Path, before: Model, found: Examples, progress: Progress) -> Added:
     raw, labels = found.taken_by(before)
-    names, rows, _ = new_classes(before, raw, labels)
-    flags = [flag for flag, label in zip(found.flags, labels, strict=False) if label in names]
-    if 2 * sum(map(bool, flags)) > len(rows):
-        raise InputError(
-            f"in most of the new examples, {max(flags)}, so `predict` would flag their like. "
-            "Train again, with all the classes"
-        )
+    names, rows, _ = new_classes(before, raw, labels, found.flags)
 
     from .adding import add_classes  # torch takes seconds, which a refusal should not wait for
 
