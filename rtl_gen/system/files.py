@@ -1,3 +1,4 @@
+# amaranth: UnusedElaboratable=no
 """The system modules as Verilog, and the C driver."""
 
 from importlib.resources import files

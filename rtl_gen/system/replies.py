@@ -5,9 +5,8 @@ from amaranth.lib import data, stream
 from amaranth.lib.wiring import In, Out
 
 from ..base import Block, datapath, index_bits
-from ..design import OUTPUT_BITS
 from .framing import SENT
-from .protocol import HEADER_BITS, Verdict
+from .protocol import HEADER_BITS, OUTPUT_BITS, Verdict
 
 REPLY = data.StructLayout(
     {
