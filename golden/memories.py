@@ -1,6 +1,7 @@
 """A layer as the contents of its memories."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -20,7 +21,7 @@ class MemoryLayout:
     groups: int = 1
     addressing: str = "one word"
 
-    @property
+    @cached_property
     def width(self) -> int:
         return self.groups * sum(fmt.bits for fmt in self.fields.values())
 

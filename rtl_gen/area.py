@@ -2,6 +2,7 @@
 
 from functools import lru_cache
 
+from ..golden.memories import weight_layout
 from .costs import block_ram_area, loadable_area, padded_ramb36, ram_area, rom_area
 from .design import CoreDesign
 from .memory import ram_in_block, rom_in_block
@@ -51,6 +52,13 @@ def padded_layer_ramb36(layer: Stage) -> float:
     shapes = [(k.depth, k.width) for k in layer.memories.values() if rom_in_block(k)]
     shapes += [ram for ram in layer.rams if ram_in_block(*ram)]
     return sum(padded_ramb36(*shape) for shape in shapes)
+
+
+def weights_ramb36(layer: Stage) -> tuple[float, float]:
+    """Of its weights alone, in Yosys and in Vivado: quick to find."""
+    layout = weight_layout(layer.index, layer.spec, layer.mapping, 0)
+    rows, size = layer.mapping.weight_rows * rom_in_block(layout), (layout.depth, layout.width)
+    return rows * block_ram_area(*size).ramb36, rows * padded_ramb36(*size)
 
 
 def ends_area(design: CoreDesign) -> Resources:

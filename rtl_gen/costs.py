@@ -138,13 +138,12 @@ def buffer_area(buffer: BufferShape) -> Resources:
 
 @lru_cache(1 << 12)
 def dealer_area(dealer: DealerShape) -> Resources:
-    """Without the RAM of its entries."""
+    """Without the RAM of its entries. Fitted to Yosys."""
     width, bits, operand = dealer.width, dealer.fmt.bits, dealer.operands.elem_shape.size
     place = width.bit_length()
-    listing = Resources(width * (1 + place * (0.7 + 0.6 * dealer.merges)))
-    listing += Resources(flip_flops=width * (bits + place) * (2 + dealer.merges))
+    listing = Resources(width, bits + place) * (1.5 * width)
     turning = place * tree_muxes(min(width, dealer.rows) + 1)
-    row = Resources(turning + bits * width / 4 + operand, place + 3 * operand)
+    row = Resources(turning + bits * width / 3 + operand, place + 3 * operand)
     control = _BUFFER_CONTROL + ram_area(SLOTS, dealer.record.size)
     return control + listing + row * dealer.rows
 

@@ -1,7 +1,7 @@
 """Zero-skipping for all rows at once: a vector's non-zero values are dealt to them in turn."""
 
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache
 from math import comb
 from typing import ClassVar
 
@@ -14,8 +14,10 @@ from ..golden.aliases import Floats, Ints
 from .base import count, datapath, hold, index_bits, register, shape
 from .probit import look_up
 from .ring import Ring, RingShape
+from .stage import POWERS
 
 _GROUP = 4  # values whose places one level of LUTs can list
+_DENSITIES = 256
 
 
 @dataclass(frozen=True)
@@ -48,19 +50,22 @@ class DealerShape(RingShape):
         """Cycles that it takes to join the groups' lists into a beat's."""
         return (max(self.width // _GROUP, 1) - 1).bit_length()
 
-    def dealing(self, non_zero: Ints) -> Floats:
-        """The cycles that a vector takes to enter, if its zeros lie at random."""
-        return np.asarray(
-            self.beats * _beat_cycles(self.width, self.rows, self.inputs)[non_zero] + 1
-        )
+
+@cache
+def _beat_cycles(rows: int) -> Floats:
+    """The mean for a beat whose zeros lie at random: `[width in POWERS, density]`."""
+    density, cycles = np.linspace(0, 1, _DENSITIES + 1)[:, None], []
+    for width in POWERS:
+        counts = np.arange(width + 1)
+        chances = [comb(width, k) for k in counts] * density**counts * (1 - density) ** counts[::-1]
+        cycles.append(chances @ np.maximum(-(-counts // rows), 1))
+    return np.array(cycles)
 
 
-@lru_cache(1 << 10)
-def _beat_cycles(width: int, rows: int, inputs: int) -> Floats:
-    """The mean for a beat, by the vector's count of non-zero values."""
-    counts, density = np.arange(width + 1), np.linspace(0, 1, inputs + 1)[:, None]
-    chances = [comb(width, k) for k in counts] * density**counts * (1 - density) ** counts[::-1]
-    return np.asarray(chances @ np.maximum(-(-counts // rows), 1))
+def dealing(inputs: int, rows: int, activity: Ints) -> Ints:
+    """The cycles that a dealer takes to be filled: `[width in POWERS, vector]`."""
+    each = _beat_cycles(rows).take(activity.sum(axis=1) * _DENSITIES // inputs, 1, mode="clip")
+    return np.asarray(np.rint(-(-inputs // np.array(POWERS))[:, None] * each).astype(np.int64) + 1)
 
 
 def _listed(values: list[Value]) -> list[Value]:

@@ -29,7 +29,9 @@ class LayerDesign(SweptStage):
 
     @classmethod
     def choices(cls, index: int, spec: LayerSpec, front: int, last: bool) -> Iterator[Self]:
-        for drain in [] if spec.conv else drains(spec, last):
+        if spec.conv:
+            return
+        for drain in drains(spec, last):
             for lanes, rows in array_sizes(spec, drain):
                 yield cls(index, spec, Mapping(lanes, rows, drain), rows, front=front)
 

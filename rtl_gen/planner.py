@@ -1,19 +1,22 @@
 """Choosing a design: the fastest that fits, or the smallest that is fast enough."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import astuple, dataclass, replace
 from functools import cached_property
+from itertools import chain, takewhile
+from math import inf
 from typing import TypedDict, Unpack
 
 from ..golden import InputError, Mapping, Model
 from ..golden.aliases import Ints
 from ..golden.errors import require_range
+from ..golden.lfsr import MAX_LANES
 from ..golden.network import MAX_SAMPLES
 from .area import core_area, system_area, vivado_ramb36
 from .design import CoreDesign
 from .refusal import refusal
 from .resources import Part, Resources
-from .search import Search
+from .search import Search, with_dsps
 from .timing import Speed, estimate_speed, filling_window
 
 _GOOD_ENOUGH = 1.02  # within this of a speed, the smallest design wins
@@ -81,30 +84,37 @@ class Plan:
         return "shared" if any(mapping.shared for mapping in self.mappings) else "weights"
 
 
+def _fitting(search: Search, limit: Resources, padded: bool) -> Iterator[tuple[CoreDesign, float]]:
+    """Each design within `limit` that is smaller than all the faster ones, with its cycles."""
+    for bare, cycles in search.ladder:
+        if padded and vivado_ramb36(bare) > limit.ramb36:
+            continue
+        design = with_dsps(bare, limit.dsps)
+        if not (area := system_area(design)).beyond(limit):
+            limit = replace(limit, luts=area.luts - 1)
+            yield design, cycles
+
+
 def _front(
     model: Model, part: Part, others: Iterable[Part], goal: Goal
-) -> list[tuple[CoreDesign, float]]:
-    """Designs that meet `goal`, each smaller and slower than the one before, with their cycles."""
+) -> Iterator[tuple[CoreDesign, float]]:
+    """`_fitting`, for as long as `goal` is met. Areas take time, so each is found when asked for."""
     samples, sampling = goal.get("samples", _SAMPLES), goal.get("sampling", "auto")
     require_range("samples", samples, 1, MAX_SAMPLES)
     limit = Resources(*map(min, astuple(part.budget), astuple(goal.get("budget") or part.budget)))
-    most = int(part.budget.luts) // _LEAST_LUTS_A_MULTIPLIER + 1
+    most = min(int(part.budget.luts) // _LEAST_LUTS_A_MULTIPLIER + 1, MAX_LANES)
     specs = [layer.spec for layer in model.network.layers]
     search = Search(specs, model.network.regression, model.activity, samples, sampling, most)
-    ladder = search.ladder(int(limit.dsps))
-    luts = {k: area.luts for k in ladder if not (area := system_area(k)).beyond(limit)}
-    if not luts:
+    for padded in True, False:
+        front = _fitting(search, limit, padded)
+        if fastest := next(front, None):
+            break
+    else:
         raise InputError(refusal(search, part, limit, others))
-    fitting = [design for design in luts if vivado_ramb36(design) <= limit.ramb36] or luts
-    front: list[tuple[CoreDesign, float]] = []
-    for design in sorted(fitting, key=lambda design: (ladder[design], luts[design])):
-        if not front or luts[design] < luts[front[-1][0]]:
-            front.append((design, samples * ladder[design]))
-    if (wanted := goal.get("cycles")) is None:
-        return front
-    if not wanted >= front[0][1]:
-        raise TooSlowError(front[0][1], wanted)
-    return [each for each in front if each[1] <= wanted]
+    wanted = inf if (cycles := goal.get("cycles")) is None else cycles
+    if not wanted >= fastest[1]:
+        raise TooSlowError(fastest[1], wanted)
+    return chain([fastest], takewhile(lambda each: each[1] <= wanted, front))
 
 
 def explore(
@@ -132,8 +142,9 @@ def plan(model: Model, part: Part, *, others: Iterable[Part] = (), **goal: Unpac
     would fit, and the first of the `others` that would hold it as it is.
     """
     front = _front(model, part, others, goal)
-    limit = goal.get("cycles") or _GOOD_ENOUGH * front[0][1]
-    *_, smallest = (design for design, cycles in front if cycles <= limit)
+    fastest = next(front)
+    limit = goal.get("cycles") or _GOOD_ENOUGH * fastest[1]
+    *_, (smallest, _) = fastest, *takewhile(lambda each: each[1] <= limit, front)
     return Plan.of(smallest, model.activity, goal.get("samples", _SAMPLES))
 
 

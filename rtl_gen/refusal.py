@@ -20,7 +20,7 @@ def _strain(needed: Resources, budget: Resources) -> float:
 def _shortages(search: Search, part: Part, limit: Resources | None = None) -> str:
     """Of the design nearest to fitting, however slow it is."""
     budget = limit or part.budget
-    areas = map(system_area, search.smallest(int(budget.dsps)))
+    areas = map(system_area, search.smallest(budget.dsps))
     nearest = min(areas, key=lambda area: _strain(area, budget))
     return " and ".join(part.counted(nearest).beyond(part.counted(budget)))
 
@@ -49,10 +49,12 @@ def refusal(search: Search, part: Part, budget: Resources, others: Iterable[Part
         narrower = replace(search, specs=_narrowed(specs, percent), multipliers=_FEW_MULTIPLIERS)
         return bool(_shortages(narrower, part))
 
+    smaller = "fewer inputs"
     if any(not spec.conv for spec in specs[:-1]):
+        smaller = "much smaller hidden layers, fewer inputs"
         percent = bisect_left(range(1, 100), True, key=too_large)
         if percent >= _LEAST_PERCENT:
             sizes = (str(k.outputs) for k in _narrowed(specs, percent)[:-1] if not k.conv)
             remedies.append(f"Hidden sizes of {','.join(sizes)} would fit the {part.name}.")
-    advice = " ".join(remedies) or "It needs fewer inputs or narrower formats."
+    advice = " ".join(remedies) or f"It needs {smaller} or narrower formats."
     return f"the model does not fit the {part.name}: it needs {short}. {advice}"

@@ -1,6 +1,6 @@
 """What a design takes of a part."""
 
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 
 _NAMES = ("LUTs", "flip-flops", "DSP48E1", "RAMB36")
 
@@ -30,7 +30,7 @@ class Resources:
         )
 
     def named(self) -> dict[str, float]:
-        return dict(zip(_NAMES, astuple(self), strict=True))
+        return dict(zip(_NAMES, vars(self).values(), strict=True))
 
     def beyond(self, limit: "Resources") -> list[str]:
         """In words, each resource of which this needs more than `limit`."""

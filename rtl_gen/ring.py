@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from typing import ClassVar
 
 from amaranth import Cat, Const, Module, Mux, Signal, Value
@@ -51,11 +52,17 @@ class RingShape(ABC):
             {"start": index_bits(self.depth), "length": self.entries.bit_length()}
         )
 
-    @property
+    @cached_property
     def depth(self) -> int:
         """Two dense vectors at the least. A block RAM is used whole."""
         depth = max(1 << index_bits(2 * self.entries + self.slack), 32)
         return max(depth, _BLOCK_DEPTH) if ram_in_block(depth, self.entry.size) else depth
+
+
+@lru_cache(1 << 12)
+def ring_ram(ring: RingShape) -> tuple[int, int]:
+    """Its depth and width. Amaranth is slow to size a layout, and a planner asks often."""
+    return ring.depth, ring.entry.size
 
 
 class Ring(Block):

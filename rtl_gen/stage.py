@@ -24,9 +24,11 @@ _MEMORIES_A_LAYER = 32
 _INPUT_WIDTH = 4  # at the least: a 32-bit stream, as DMA engines give
 
 
-def evened(cycles: Floats, inputs: int) -> Floats:
+def evened(cycles: Floats | Ints, inputs: int) -> Floats:
     """Each input's cycles, averaged with those of the ones before it."""
-    return np.asarray(sum(np.roll(cycles, lag, axis=-1) for lag in range(inputs)) / inputs)
+    count = cycles.shape[-1]
+    sums = cycles.take(np.arange(-inputs, count), axis=-1, mode="wrap").cumsum(axis=-1)
+    return np.asarray((sums[..., inputs:] - sums[..., :count]) / inputs)
 
 
 @dataclass(frozen=True)
@@ -94,6 +96,10 @@ class Stage(ABC):
     def latency(self, activity: Ints) -> float:
         """What the layer adds to the time of one pass through an empty core, on average."""
 
+    def variants(self, activity: Ints, multipliers: int) -> Iterator[Self]:
+        """This choice, and any forms of it with up to `multipliers` that suit this `activity`."""
+        yield self
+
     @property
     def replays(self) -> bool:
         """Whether it stores each input, for all of that input's passes."""
@@ -106,8 +112,8 @@ class Stage(ABC):
 
     @property
     def port_widths(self) -> list[int]:
-        """The widths that it can take as a core's first layer, narrowest first."""
-        return [width for width in POWERS if width >= max(_INPUT_WIDTH, self.least_width)]
+        """The widths that a choice can take as a core's first layer, narrowest first."""
+        return [width for width in POWERS if width >= max(_INPUT_WIDTH, self.width)]
 
     @property
     def input_beats(self) -> int:
@@ -127,9 +133,7 @@ class Stage(ABC):
         """By their numbers on the load bus, in the order of `golden.memories.layer_images`."""
         where = self.index, self.spec, self.mapping
         weights = [weight_layout(*where, row) for row in range(self.mapping.weight_rows)]
-        return self._numbered([*weights, bias_layout(*where), scale_layout(self.index, self.spec)])
-
-    def _numbered(self, layouts: list[MemoryLayout]) -> dict[int, MemoryLayout]:
+        layouts = [*weights, bias_layout(*where), scale_layout(self.index, self.spec)]
         return dict(enumerate(layouts, (self.index + 1) * _MEMORIES_A_LAYER))
 
     @property
@@ -159,6 +163,7 @@ class Stage(ABC):
             return np.maximum(self.cycles(activity) / samples, self.pass_cycles(activity))
         return self.pass_cycles(activity).astype(np.float64)
 
-    def products(self, non_zero: float, runs: float) -> float:
-        """The multiplications that `runs` vectors need, with `non_zero` such values in all."""
-        return non_zero * self.spec.outputs
+    @property
+    def uses(self) -> Ints:
+        """For each input value, the multiplications that it takes part in unless it is zero."""
+        return np.full(self.spec.takes, self.spec.outputs)

@@ -1,8 +1,9 @@
 """A dense layer's steps: each non-zero input in turn, for one fold after another."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 from amaranth import Cat, Module, Mux, Signal, Value
@@ -10,15 +11,16 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from ..golden import LayerSpec
-from ..golden.aliases import Ints
+from ..golden.aliases import Floats, Ints
 from ..golden.lfsr import MAX_LANES
+from ..golden.mapping import MAX_ROWS
 from .base import Block, datapath, index_bits, register, shape, vector
 from .buffer import BufferShape, SparseBuffer
 from .costs import buffer_area, dealer_area
-from .dealer import Dealer, DealerShape
+from .dealer import Dealer, DealerShape, dealing
 from .replay import replay_ports
 from .resources import Resources
-from .ring import Ring
+from .ring import Ring, ring_ram
 from .stage import POWERS, Stage
 from .streams import beat, moves
 
@@ -27,6 +29,8 @@ FETCH_LATENCY = 4
 
 _BUFFER_LATENCY = 9  # from a vector's last beat to its first step
 _DEALER_LATENCY = 11  # the same, with no merge
+_MOST_DEALT_FOLDS = 4  # with more, fewer rows would do, and so fewer copies of the weights
+_NO_GAIN = 1.01
 
 _NextStep = tuple[Value, Value, list[tuple[Value, Value]]]
 """Whether there is one, whether it ends a fold, and each row's activation and slot."""
@@ -72,15 +76,42 @@ class SweptStage(Stage):
 
     @property
     def sweep_rams(self) -> list[tuple[int, int]]:
-        return [(self.buffer.depth, self.buffer.entry.size)] * self.mapping.stride
+        return [ring_ram(self.buffer)] * self.mapping.stride
+
+    def variants(self, activity: Ints, multipliers: int) -> Iterator[Self]:
+        """From one row come ever more dealt ones, each at the width that keeps them fed."""
+        yield self
+        if self.mapping.rows > 1 or self.mapping.folds(self.spec) > _MOST_DEALT_FOLDS:
+            return
+        best, folds = self.cycles(activity).mean(), self.mapping.folds(self.spec)
+        for rows in range(2, min(MAX_ROWS, multipliers // self.mapping.lanes) + 1):
+            mapping = replace(self.mapping, rows=rows, dealt=True)
+            steps = np.maximum(mapping.steps(activity), self.fold_spacing)
+            entering = dealing(self.spec.inputs, rows, activity)
+            cycles = np.maximum(folds * steps, entering).mean(axis=1)
+            narrowest = np.argmax(cycles <= _NO_GAIN * cycles[-1])
+            if _NO_GAIN * cycles[narrowest] < best:
+                best = cycles[narrowest]
+                yield replace(self, mapping=mapping, width=POWERS[narrowest])
+            if steps.max() == self.fold_spacing:
+                return
+
+    def pace(self, activity: Ints, samples: int) -> Floats:
+        return np.maximum(super().pace(activity, samples), self._entering(activity) / samples)
+
+    def _entering(self, activity: Ints) -> Ints | int:
+        """The cycles that a dealer takes for each vector. Other buffers keep up with any input."""
+        if not self.mapping.dealt:
+            return 0
+        by_width = dealing(self.spec.inputs, self.mapping.rows, activity)
+        return np.asarray(by_width[POWERS.index(self.width)])
 
     def cycles(self, activity: Ints) -> Ints:
         steps = self.mapping.steps(activity)
         sweeping = self.mapping.folds(self.spec) * np.maximum(steps, self.fold_spacing)
-        if isinstance(self.buffer, DealerShape) and not self.buffer.replays:
-            dealing = self.buffer.dealing(activity.sum(axis=1))
-            return np.asarray(np.maximum(sweeping, dealing.round().astype(np.int64)))
-        return sweeping
+        return np.maximum(
+            sweeping, 0 if self.replays and not self.once else self._entering(activity)
+        )
 
     def latency(self, activity: Ints) -> float:
         steps, folds = self.mapping.steps(activity), self.mapping.folds(self.spec)

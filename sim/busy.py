@@ -17,11 +17,10 @@ def working_cycles(
     rows that wait for others, the bias's step and discarded passes are no work.
     """
     stages, products = design.layers, np.zeros(len(design.layers))
+    uses = [stage.uses for stage in stages]
     for values in network.passes(x, samples, seed, first):
         for stage, taken in zip(stages, values, strict=False):
             # Up to the layer that replays, there is one row for all the samples of an input.
-            runs = len(values[-1]) if not stage.once else len(values[-1]) / samples
-            products[stage.index] += stage.products(
-                np.count_nonzero(taken) / len(taken) * runs, runs
-            )
+            runs = len(values[-1]) / (samples if stage.once else 1)
+            products[stage.index] += (taken != 0).mean(axis=0) @ uses[stage.index] * runs
     return [float(work) / k.mapping.multipliers for work, k in zip(products, stages, strict=True)]

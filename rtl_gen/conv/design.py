@@ -170,10 +170,10 @@ class ConvDesign(Stage):
             own = self._cycles * tiling.extent / tiling.size + self._tile_cycles
         return own + Gearbox.latency + _TILE_TURN + self.array.beats + self.drain_latency
 
-    def products(self, non_zero: float, runs: float) -> float:
-        """A non-zero value is taken to lie in as many windows as the average value does."""
-        spec = self.spec
-        return non_zero * spec.outputs * spec.inputs * spec.positions / self.tiling.size
+    @property
+    def uses(self) -> Ints:
+        numbers = self.tiling.conv.unfold(np.arange(1, self.spec.takes + 1)[None])  # padding is 0
+        return np.bincount(numbers.ravel(), minlength=self.spec.takes + 1)[1:] * self.spec.outputs
 
     @property
     def logic(self) -> Resources:

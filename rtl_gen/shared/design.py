@@ -47,13 +47,28 @@ class SharedDesign(SweptStage):
 
     @classmethod
     def choices(cls, index: int, spec: LayerSpec, front: int, last: bool) -> Iterator[Self]:
+        if index != front:
+            return
         try:
             _moments(spec).require_possible()
         except InputError:
             return
-        for drain in drains(spec, last) if index == front else []:
+        for drain in drains(spec, last):
             for lanes, rows in array_sizes(spec, 1):
                 yield cls(index, spec, Mapping(lanes, rows, drain, shared=True), rows, front=front)
+
+    def variants(self, activity: Ints, multipliers: int) -> Iterator[Self]:
+        """Each also with more roots, for as long as the moments wait to leave."""
+        for form in super().variants(activity, multipliers):
+            yield form
+            steps = form.mapping.steps(activity).mean()
+            while steps < form.fold_spacing > 2 and form.mapping.roots < form.mapping.drain:
+                lanes, roots = form.mapping.lanes, 2 * form.mapping.roots
+                if (lanes := lanes + -lanes % roots) * form.mapping.rows > multipliers:
+                    break
+                yield (
+                    form := replace(form, mapping=replace(form.mapping, lanes=lanes, roots=roots))
+                )
 
     @cached_property
     def moments(self) -> MomentFormat:
@@ -153,7 +168,7 @@ class SharedDesign(SweptStage):
         return np.full(len(activity), max(self.mapping.beats(self.spec), self.seeding))
 
     def pace(self, activity: Ints, samples: int) -> Floats:
-        moments = evened(self.cycles(activity) / samples, self.slots)
+        moments = evened(self.cycles(activity), self.slots) / samples
         return np.maximum(moments, self.pass_cycles(activity))
 
     def latency(self, activity: Ints) -> float:
