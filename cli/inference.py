@@ -22,7 +22,13 @@ _REASONS = 10
 
 def export(folder: Path, format: str) -> Result:
     with locked(folder):
-        files = golden.export(golden.load_model(folder), folder, format)
+        model = golden.load_model(folder)
+        if format != "encoder":
+            files = golden.export(model, folder, format)
+        elif model.encoder:
+            files = training.save_encoder(model.encoder, folder / "encoder")
+        else:
+            raise golden.InputError("the model takes no text, so it has no encoder to export")
     return Result("export", {"files": files}, "\n".join(map(str, files)))
 
 

@@ -14,12 +14,11 @@ if TYPE_CHECKING:
     from .cifar import read_cifar10 as read_cifar10
     from .conv_layers import BayesConv1d as BayesConv1d
     from .conv_layers import BayesConv2d as BayesConv2d
-    from .datasets import Dataset as Dataset
-    from .datasets import Split as Split
     from .datasets import load_dataset as load_dataset
     from .encoder import DEFAULT_ENCODER as DEFAULT_ENCODER
     from .encoder import embed as embed
     from .encoder import open_encoder as open_encoder
+    from .encoder import save_encoder as save_encoder
     from .estimators import BayesClassifier as BayesClassifier
     from .estimators import BayesRegressor as BayesRegressor
     from .heads.adding import add_classes as add_classes
@@ -49,6 +48,8 @@ if TYPE_CHECKING:
     from .scaling import fit_preprocessing as fit_preprocessing
     from .scaling import fit_targets as fit_targets
     from .spelling import fold_label as fold_label
+    from .splits import Dataset as Dataset
+    from .splits import Split as Split
     from .trainer import fit as fit
 
 __all__, __getattr__, __dir__ = lazy_names(
@@ -59,8 +60,8 @@ __all__, __getattr__, __dir__ = lazy_names(
         "budget": "DEFAULT_MEMORY_BITS",
         "cifar": "read_cifar10",
         "conv_layers": "BayesConv1d BayesConv2d",
-        "datasets": "Dataset Split load_dataset",
-        "encoder": "DEFAULT_ENCODER embed open_encoder",
+        "datasets": "load_dataset",
+        "encoder": "DEFAULT_ENCODER embed open_encoder save_encoder",
         "estimators": "BayesClassifier BayesRegressor",
         "heads.adding": "add_classes",
         "heads.fitting": "fit_head",
@@ -80,6 +81,7 @@ __all__, __getattr__, __dir__ = lazy_names(
         "recipe_files": "load_recipe shipped_recipes",
         "scaling": "fit_preprocessing fit_targets",
         "spelling": "fold_label",
+        "splits": "Dataset Split",
         "trainer": "fit",
     },
 )

@@ -1,4 +1,4 @@
-"""Predictions for data as the user has it. Only a text encoder loads torch."""
+"""Predictions for data as the user has it. Only preparing a text encoder loads torch."""
 
 from array import array
 from collections import defaultdict
