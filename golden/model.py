@@ -79,6 +79,11 @@ class Model:
         return self.columns.encoder if self.columns else None
 
     @property
+    def steps(self) -> list[float]:
+        """What one unit of each layer's input is worth in the float network."""
+        return [self.preprocessing.step, *(k.output_scale for k in self.network.layers[:-1])]
+
+    @property
     def trusted(self) -> Floats:
         """`[2, input]`: the raw range outside which a row is flagged.
 

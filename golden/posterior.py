@@ -50,8 +50,8 @@ class FloatLayer(LayerSizes):
     def draws(self) -> int:
         """Gaussian draws in one pass."""
         if not self.conv:
-            return len(self.bias_mu)
-        return self.mu.size + len(self.bias_mu) if self.bayesian else 0
+            return self.outputs
+        return self.mu.size + self.outputs if self.bayesian else 0
 
     def sample(self, x: Floats, eps: Floats) -> Floats:
         """Outputs `[input, sample, output]`. An axis of one sample in `x` serves them all.

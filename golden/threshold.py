@@ -15,7 +15,7 @@ from .errors import InputError
 from .files import locked
 from .model import Model
 from .prediction import Prediction
-from .records import read_record, record_file, record_path, weights_digest
+from .records import outdating, read_record, record_file, record_path, weights_digest
 from .regression import Regression
 from .summary import Summary, std_of
 from .summary_formats import MANTISSA_BITS, variance_limit, variance_threshold
@@ -146,7 +146,8 @@ def check_wanted(
 
 def save_threshold(threshold: Threshold, folder: Path | str) -> Path:
     """Remember it in the model's folder, in place of any other. Returns the file."""
-    record_file(folder, _RECORD, asdict(threshold)).write(folder)
+    with locked(folder):
+        outdating(record_file(folder, _RECORD, asdict(threshold)), folder).write(folder)
     return record_path(folder, _RECORD)
 
 

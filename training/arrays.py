@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 
 from ..golden import InputError
-from .idx import idx_chunks, read_idx, require_size, row_chunks
+from .idx import idx_chunks, read_idx
+from .streams import require_size, row_chunks
 
 _DAMAGE = (ValueError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error, lzma.LZMAError)
 

@@ -12,7 +12,7 @@ from pathlib import Path, PurePosixPath
 import numpy as np
 
 from ..golden import InputError
-from .idx import open_unpacked
+from .streams import open_unpacked
 
 CLASSES = (
     "airplane",

@@ -16,12 +16,10 @@ from .inputs import Reader, is_series
 from .mnist import read_mnist
 from .recipe import Recipe
 from .spelling import listed, unify
-from .splits import Dataset, Split, hold_out
+from .splits import Dataset, hold_out
 from .tables.cells import as_text
 from .tables.loading import labelled_dataset, table_dataset
 from .vibration import make_vibration
-
-__all__ = ["Dataset", "Split", "dataset_of", "load_dataset"]
 
 _DIGITS_TEST_ROWS = 360
 

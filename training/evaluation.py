@@ -166,7 +166,6 @@ def _least_sure(model: Model, split: Split, result: Prediction | Regression) -> 
             likeliest = np.argsort(-result.probabilities[index], kind="stable")[:2]
             example["prediction"] = likeliest.tolist()
             example["probability"] = _rounded(result.probabilities[index, likeliest])
-            example["mutual_information"] = float(result.mutual_information[index])
         else:
             example["prediction"] = _rounded(result.prediction[index], 9)
             example["std"] = _rounded(result.std[index])
@@ -201,6 +200,7 @@ def evaluated(
     evaluation = {
         "weights": weights_digest(model),
         "mappings": [asdict(layer.mapping) for layer in network.layers],
+        "figures": list(model.quality.values())[-1:],
         "deployed": curves(deployed, split.y),
         "float": curves(reference, split.y),
         "flagged": int(deployed.flagged.sum()),

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-from torch import nn
 
 from ..golden import Preprocessing, Regression, Targets
 from ..golden.aliases import Floats, Progress
@@ -35,10 +34,6 @@ class Fitted:
     quality: dict[str, dict[str, float]] = field(default_factory=dict)
     curves: list[Curves] | None = None
     """Cross-validation's."""
-
-    @property
-    def network(self) -> nn.Sequential:
-        return self.trained.network
 
 
 def fit_classifier(recipe: Recipe, dataset: Dataset, progress: Progress) -> Fitted:

@@ -57,7 +57,8 @@ def _examples(
 ) -> tuple[Examples, bool]:
     """All the labelled rows of `source` but a recipe's test rows, and whether it is a recipe."""
     named = isinstance(source, str | Path)
-    if named and (str(source) in shipped_recipes() or Path(source).suffix in (".yaml", ".yml")):
+    suffix = Path(source).suffix.lower() if named else ""
+    if named and (str(source) in shipped_recipes() or suffix in (".yaml", ".yml")):
         recipe = load_recipe(source)
         if file := recipe.data.table or recipe.data.images:
             # The model's own columns, since the recipe's would be fitted afresh.

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..golden import InputError
 from ..golden.aliases import Progress, no_progress
-from .idx import require_size
+from .streams import require_size
 
 if TYPE_CHECKING:
     from PIL.Image import Image

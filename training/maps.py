@@ -63,7 +63,7 @@ class Layout:
         """Of the raw rows of a network that starts with `first`, if that is a convolution."""
         if not first.conv:
             return None
-        size, channels = first.conv.size, len(first.mu) // first.conv.window.area
+        size, channels = first.conv.size, first.channels
         if preprocessing.channels_first:
             return cls((channels, *size), "first")
         return cls((*size, channels), "last")

@@ -7,7 +7,8 @@ import numpy as np
 
 from ..golden import InputError
 from ..golden.cache import cache_folder
-from .idx import open_unpacked, read_idx
+from .idx import read_idx
+from .streams import open_unpacked
 
 MIRRORS = (
     "https://ossci-datasets.s3.amazonaws.com/mnist/",

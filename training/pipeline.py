@@ -7,7 +7,7 @@ from pathlib import Path
 from ..golden import InputError, Model
 from ..golden.aliases import Progress, no_progress
 from .budget import DEFAULT_MEMORY_BITS, require_fit
-from .datasets import Dataset, load_dataset
+from .datasets import load_dataset
 from .defaults import convolutions_of, layout_of, with_sizes
 from .evaluation import with_folds
 from .heads.choice import wants_head
@@ -15,6 +15,7 @@ from .held_out import with_rows
 from .recipe import Recipe
 from .recipe_files import load_recipe
 from .scaling import is_byte_image
+from .splits import Dataset
 
 
 def train(

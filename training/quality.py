@@ -6,8 +6,8 @@ import numpy as np
 
 from ..golden import Backend, FloatBackend, GoldenBackend, Model, Prediction, Regression
 from ..golden.aliases import Progress, no_progress
-from .datasets import Split
 from .evaluation import evaluated
+from .splits import Split
 from .task import Task, figures_of
 
 SAMPLES = 10

@@ -12,7 +12,6 @@ from ..golden import CheckError, FloatLayer, InputError, Model, Preprocessing, T
 from ..golden.aliases import Floats, Progress, no_progress
 from .budget import DEFAULT_MEMORY_BITS, require_layers_fit
 from .classification import ClassificationTask
-from .datasets import Dataset
 from .finetune import fine_tune
 from .intervals import calibrate_noise, held_outputs
 from .judge import Judge, blends
@@ -24,6 +23,7 @@ from .recipe import Quantization
 from .regression import RegressionTask
 from .scaling import extents, normalized, trusted_range
 from .search import FormatSearch
+from .splits import Dataset
 from .task import Task
 from .twin import FloatTwin
 
@@ -93,7 +93,7 @@ def quantize_posterior(
 ) -> Model:
     """As `quantize`, for layers that take what `preprocessing` gives."""
     posterior = tuple(posterior)
-    sizes = posterior[0].takes, len(posterior[-1].bias_mu)
+    sizes = posterior[0].takes, posterior[-1].outputs
     if sizes != (dataset.inputs, dataset.outputs):
         raise InputError(
             f"the network has {sizes[0]} inputs and {sizes[1]} outputs, "
@@ -189,7 +189,7 @@ def _effort(posterior: Sequence[FloatLayer], rows: int) -> tuple[int, int]:
     """The rows to calibrate on, and the steps to fine-tune for."""
     most, steps = _CALIBRATION_ROWS, min(rows // 30, 2000)
     if posterior[0].conv:
-        widest = max(max(k.takes, k.positions * len(k.bias_mu)) for k in posterior)
+        widest = max(max(k.takes, k.positions * k.outputs) for k in posterior)
         most = int(np.clip(_CALIBRATION_VALUES // widest, _FEWEST_ROWS, most))
         steps = min(steps, _TUNING_MULTIPLIES // sum(k.positions * k.mu.size for k in posterior))
     return most, max(steps, 200)

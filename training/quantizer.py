@@ -104,7 +104,7 @@ class Quantizer:
         for layer in posterior:
             area = layer.conv.window.area if layer.conv else 1
             self._inputs.append(Histogram(held.numpy()))
-            energy = x.reshape(-1, len(layer.mu) // area).square().mean(0)
+            energy = x.reshape(-1, layer.channels).square().mean(0)
             self._energies.append(energy.tile(area).numpy())
             held, x = _activations(layer, x, generator)
         self._codes = cache(self._calibrate)
@@ -117,7 +117,7 @@ class Quantizer:
             zip(self.posterior, xs, [*xs[1:], _LOGITS], strict=True)
         ):
             codes = self._codes(index, widths[index].mu_bits, widths[index].sigma_bits)
-            spec = LayerSpec(len(layer.mu), len(layer.bias_mu), x, codes.format, y, layer.conv)
+            spec = LayerSpec(layer.inputs, layer.outputs, x, codes.format, y, layer.conv)
             twin = QuantizedTwin(layer, spec, codes, step)
             if y is _LOGITS:
                 twin.shift = max(spec.sum.bits - y.bits, 0)

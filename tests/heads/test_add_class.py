@@ -161,6 +161,7 @@ def test_a_class_with_gaps_that_training_never_met_is_refused(tmp_path):
     table = {"a": x[:, 0], "b": x[:, 1]}
     estimator = training.BayesClassifier(hidden=(), head="discriminant").fit(table, NAMES[y])
     golden.save_model(estimator.model_, tmp_path)
-    new = {"a": x[:5, 0], "b": [None] * 5, estimator.model_.columns.targets[0]: ["cat"] * 5}
-    with pytest.raises(golden.InputError, match="most of the new examples, b is missing"):
+    (target,) = estimator.model_.columns.targets
+    new = {"a": x[:15, 0], "b": [None] * 5 + [*x[:10, 1]], target: ["cat"] * 5 + ["dog"] * 10}
+    with pytest.raises(golden.InputError, match="most examples of 'cat', b is missing"):
         training.add_class(tmp_path, new)

@@ -93,7 +93,7 @@ def test_noise_is_not_learned_by_heart():
     data = Dataset.from_arrays(x[:300], y[:300], validation=0.4)
     fitted = fit_regression(recipe, data, no_progress)
     rows = torch.tensor(fitted.preprocessing.normalize(x[300:]), dtype=torch.float32)
-    outputs = seeded_logits(dense_layers(fitted.network), rows, samples=20, seed=0).numpy()
+    outputs = seeded_logits(dense_layers(fitted.trained.network), rows, samples=20, seed=0).numpy()
     assert Regression.from_outputs(fitted.targets, outputs).rmse(y[300:]) < 1.15
 
 
