@@ -49,7 +49,7 @@ def _budget(text: str, target: Target) -> Resources:
 def goal(
     target: Target, sampling: str, samples: int, rate: float | None, budget: str | None
 ) -> Goal:
-    require_range("samples", samples, 1, MAX_SAMPLES)
+    require_range("samples", samples, 1, MAX_SAMPLES)  # now, and not after `build` has trained
     if rate is not None and not (isfinite(rate) and rate > 0):
         raise InputError(f"the rate must be a positive number of predictions a second, not {rate}")
     return Goal(
@@ -117,17 +117,27 @@ def _array(layer: Stage) -> str:
     return f"{layer.mapping.rows}x{layer.mapping.lanes}"
 
 
+def _passed_over(plan: Plan, target: Target) -> str:
+    if not (faster := plan.faster):
+        return ""
+    more = faster.system.luts / plan.system.luts - 1
+    rate = _rate(target, faster.speed.cycles).replace(",", "")
+    return f"\n  `--rate {rate}` gives a faster design, with {more:.0%} more LUTs that idle more."
+
+
 def generated(plan: Plan, target: Target, folder: Path, remapped: bool) -> str:
     speed = plan.speed
     layers = table(
-        ["layer", "sampling", "rows x lanes", "folds", "drain", "DSPs", "cycles a pass"],
+        ["layer", "sampling", "rows x lanes", "folds", "drain", "DSPs", "cycles a pass", "busy"],
         (
             [
-                *(k.index, _sampling(k), _array(k), k.mapping.folds(k.spec), k.mapping.drain),
+                *(k.index, _sampling(k), _array(k) + " dealt" * k.mapping.dealt),
+                *(k.mapping.folds(k.spec), k.mapping.drain),
                 f"{target.family.estimate(Resources(dsps=k.dsps)).dsps:g}",
                 f"{cycles:.0f}",
+                f"{busy:.0%}",
             ]
-            for k, cycles in zip(plan.design.layers, speed.layers, strict=True)
+            for k, cycles, busy in zip(plan.design.layers, speed.layers, speed.busy, strict=True)
         ),
     )
     note = "\n  The model has new lanes: its predictions keep their distribution, from other draws."
@@ -138,6 +148,7 @@ def generated(plan: Plan, target: Target, folder: Path, remapped: bool) -> str:
         f"  Estimated cycles: {speed.cycles:,.0f} a prediction of {speed.samples} samples "
         f"({speed.samples * speed.dense_cycles_per_pass:,.0f} with no zeros), or "
         f"{_rate(target, speed.cycles)} a second; {speed.latency:,.0f} for one alone."
+        + _passed_over(plan, target)
         + _slower_summary(plan, target)
         + (note if remapped else "")
         + _beyond_vivado(plan, target)

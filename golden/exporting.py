@@ -1,4 +1,4 @@
-"""Memory images as files, with a manifest that says how to read them and how to feed the core."""
+"""Memory images as files, with their manifest."""
 
 import hashlib
 import io
@@ -16,11 +16,10 @@ from .contents import memory_images
 from .errors import InputError
 from .files import FileSet, is_ours, locked, require_writable
 from .formats import LayerSpec
+from .manifest import describe
 from .mapping import Mapping
 from .memories import MemoryImage
 from .model import Model
-from .summary import NATS
-from .summary_formats import ABSTAIN_BIT, UNIT_BITS, ClassFormat, ClassWords
 
 MANIFEST = "manifest.json"
 DESIGN_FILE = "rtl/design.json"
@@ -55,91 +54,6 @@ FORMATS: dict[str, Callable[[MemoryImage], bytes]] = {
     "bin": lambda image: image.words().tobytes(),
     "npz": _npz,
 }
-
-
-def _describe_output(model: Model) -> dict[str, Any]:
-    scale, targets = model.network.layers[-1].output_scale, model.targets
-    if targets is None:
-        return {"formula": "logit = word * scale", "classes": model.classes, "scale": scale}
-    return {
-        "formula": "target = word * scale + offset",
-        "targets": targets.names,
-        "scale": (targets.scale * scale).tolist(),
-        "offset": targets.offset.tolist(),
-        "noise_std": targets.noise_std.tolist(),
-    }
-
-
-def _describe_summary(model: Model) -> dict[str, Any]:
-    decision = {"abstain_bit": ABSTAIN_BIT}
-    if isinstance(fmt := model.network.summary, ClassFormat):
-        words = ["probability, for each class", *ClassWords._fields]
-        return {"words": words, "probability_scale": 2**-UNIT_BITS, "nats_scale": NATS, **decision}
-    assert model.targets
-    scale = model.targets.scale * model.network.layers[-1].output_scale / (1 << fmt.fraction_bits)
-    return {
-        "words": ["mean, variance_low, variance_high, for each target", "samples", "decision"],
-        "formula": "target = mean * scale + offset; model_std = sqrt(variance) * scale",
-        "scale": scale.tolist(),
-        **decision,
-    }
-
-
-def _describe_order(model: Model) -> dict[str, Any]:
-    if not model.preprocessing.channels_first:
-        return {}
-    return {
-        "order": "a raw input has its channels first, as offset and scale do; send them last",
-        "axes": [*range(1, len(model.preprocessing.shape)), 0],
-    }
-
-
-def _describe_sources(model: Model) -> dict[str, Any]:
-    """What firmware needs to make raw inputs, and to flag them. A version 1 model has none."""
-    fields: dict[str, Any] = {}
-    if model.preprocessing.trusted is not None:
-        fields["trusted_min"], fields["trusted_max"] = model.trusted.tolist()
-    if columns := model.columns:
-        fields["raw"] = [
-            {"column": column.name, **meaning}
-            for column in columns.used
-            for meaning in columns.meanings(column)
-        ]
-    return fields | ({"encoder": model.encoder.name} if model.encoder else {})
-
-
-def _describe(model: Model, memories: list[dict[str, Any]]) -> dict[str, Any]:
-    preprocessing, layers = model.preprocessing, model.network.layers
-    return {
-        "generator": "bayesrtl",
-        "memories": memories,
-        "layers": [
-            {
-                **asdict(layer.spec),
-                "mapping": asdict(layer.mapping),
-                "sigma_levels": layer.spec.weight.sigma_levels.tolist(),
-                "weight_scale": layer.scale / step,
-                "sum_scale": layer.scale,
-                "output_scale": layer.output_scale,
-            }
-            for layer, step in zip(
-                layers, [preprocessing.step, *(k.output_scale for k in layers)], strict=False
-            )
-        ],
-        "output": _describe_output(model),
-        "summary": _describe_summary(model),
-        "input": {
-            "formula": "clip(floor((raw - offset) / scale / step + 0.5), min, max)",
-            "shape": preprocessing.shape,
-            **_describe_order(model),
-            "min": layers[0].spec.x.min,
-            "max": layers[0].spec.x.max,
-            "step": preprocessing.step,
-            "offset": preprocessing.offset.tolist(),
-            "scale": preprocessing.scale.tolist(),
-            **_describe_sources(model),
-        },
-    }
 
 
 def _listed_files(folder: Path) -> set[Path]:
@@ -183,7 +97,7 @@ def _contents(
         sums = {name: hashlib.sha256(data).hexdigest() for name, data in files.items()}
         memories.append({**asdict(image.layout), "width": image.layout.width, "sha256": sums})
         contents |= {target / name: data for name, data in files.items()}
-    manifest = json.dumps(_describe(model, memories), indent=1).encode() + b"\n"
+    manifest = json.dumps(describe(model, memories), indent=1).encode() + b"\n"
     return {target / MANIFEST: manifest, **contents}
 
 

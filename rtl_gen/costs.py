@@ -101,7 +101,7 @@ def tree_muxes(options: int) -> int:
 def array_area(array: ArrayShape) -> Resources:
     mac, mapping = array.mac, array.mapping
     bits, wraps = mac.sum.bits, mac.wraps.bits if mac.wraps else 0
-    pairs, _, in_luts = map(sum, zip(*map(array.row_split, range(mapping.rows)), strict=True))
+    pairs, _, in_luts = array.split
     offset = bool(pairs or (in_luts and mac.offsets_luts))
     columns, picked = mapping.rows * mapping.drain, bits + wraps * pairs / mapping.multipliers
     return (

@@ -1,16 +1,15 @@
 """A dense layer."""
 
-from amaranth import Cat, Module, Mux, Value
-from amaranth.lib import data, wiring
+from amaranth import Cat, Module, Mux
+from amaranth.lib import wiring
 
-from ..golden.memories import bias_layout, scale_layout, weight_layout
+from ..golden.memories import bias_layout, scale_layout
 from .base import register
 from .dense import LayerDesign
 from .layer_block import LayerBlock
 from .memory import Contents, gather
 from .pe_array import PeArray
 from .requantizer import Biases
-from .sampler import Sampler
 from .sweep import Sweep
 
 
@@ -37,15 +36,15 @@ class DenseLayer(LayerBlock):
             self._replay(m, sweep)
         contents = Contents(m, stage.memories, self.load, loadable=False)
         scale = contents.read(scale_layout(stage.index, spec))[0]
-        words = [
-            contents.read(weight_layout(stage.index, spec, mapping, row), address)
-            for row, address in enumerate(sweep.addresses)
-        ]
+        stored = self._stored(contents, sweep.addresses)
+        weights = self._weights(
+            m, stored, sweep.may_start, step=sweep.step, restart=sweep.pass_start
+        )
         delay = stage.to_array
         m.d.comb += [
             sweep.gain.eq(scale.bias_gain),
             array.x.eq(register(m, sweep.x.as_value(), "x", cycles=delay - 1)),
-            array.weights.eq(self._weights(m, sweep, words)),
+            array.weights.eq(Cat(weights)),
             array.first.eq(register(m, sweep.step & sweep.fold_start, "first", cycles=delay)),
             array.last.eq(register(m, sweep.fold_end, "last", cycles=delay, reset=True)),
         ]
@@ -65,19 +64,3 @@ class DenseLayer(LayerBlock):
             self.read_back.eq(gather(m, contents.read_backs)),
         ]
         return m
-
-    def _weights(self, m: Module, sweep: Sweep, words: list[data.View]) -> Value:
-        fmt = self.stage.spec.weight
-        if not fmt.bayesian:
-            m.d.comb += sweep.may_start.eq(1)
-            return Cat(lane.mu.shift_left(fmt.mu_shift) for word in words for lane in word)
-        m.submodules.sampler = sampler = Sampler(fmt, lanes=self.stage.mapping.multipliers)
-        noise = self._noise(m)
-        m.d.comb += [
-            sweep.may_start.eq(noise.seeded),
-            noise.step.eq(sweep.step),
-            noise.restart.eq(sweep.pass_start),
-            sampler.stored.eq(Cat(words)),
-            sampler.uniform.eq(noise.words),
-        ]
-        return sampler.weights.as_value()

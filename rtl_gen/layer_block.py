@@ -1,14 +1,18 @@
 """What the blocks of all kinds of layer have in common: their ports, noise and output queue."""
 
-from amaranth import Module, Signal, Value
-from amaranth.lib import stream, wiring
+from collections.abc import Iterable
+
+from amaranth import Cat, Module, Signal, Value
+from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
+from ..golden.memories import weight_layout
 from .base import Block, register, vector
-from .memory import load_ports
+from .memory import Contents, load_ports
 from .noise import Noise
 from .replay import SLOTS, replay_ports
 from .requantizer import Rescaler
+from .sampler import Sampler
 from .stage import Stage
 from .streams import KEY, Fifo, beat, moves
 
@@ -54,6 +58,36 @@ class LayerBlock(Block):
             keys.i.valid.eq(noise.key.ready),
         ]
         return noise
+
+    def _stored(self, contents: Contents, addresses: Iterable[Value]) -> list[data.View]:
+        """Every lane's mu and sigma, from the address of each row's memory."""
+        where = self.stage.index, self.stage.spec, self.stage.mapping
+        return [
+            lane
+            for row, address in enumerate(addresses)
+            for lane in contents.read(weight_layout(*where, row), address)
+        ]
+
+    def _weights(
+        self, m: Module, stored: list[data.View], may_start: Value, **controls: Value
+    ) -> list[Value]:
+        """A draw of each `stored` weight, or its mu if it has no sigma.
+
+        `controls` drive the ports of `Noise`, and `may_start` says that a pass can have its noise.
+        """
+        fmt = self.stage.spec.weight
+        if not fmt.bayesian:
+            m.d.comb += may_start.eq(1)
+            return [lane.mu.shift_left(fmt.mu_shift) for lane in stored]
+        m.submodules.sampler = sampler = Sampler(fmt, lanes=len(stored))
+        noise = self._noise(m)
+        m.d.comb += [
+            may_start.eq(noise.seeded),
+            *(getattr(noise, port).eq(value) for port, value in controls.items()),
+            sampler.stored.eq(Cat(stored)),
+            sampler.uniform.eq(noise.words),
+        ]
+        return list(sampler.weights)
 
     def _replay(self, m: Module, store: Block) -> None:
         """Make the orders of `store` this layer's."""

@@ -63,8 +63,7 @@ class Options:
         self.designs = designs = [designs[k] for k in kept]
         self.paces = paces[kept]
         self.cycles = self.paces.mean(axis=1)
-        first = designs[0]
-        self.work = activity.sum() * first.uses.mean() / (samples if first.once else 1)
+        self.work = designs[0].work(activity, samples)
         self.widths = np.array([POWERS.index(design.width) for design in designs])
         """As places in `POWERS`."""
         self._drains = np.array([design.mapping.drain for design in designs])

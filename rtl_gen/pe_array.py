@@ -43,6 +43,11 @@ class ArrayShape:
         return pairs, dsps - pairs, lanes - pairs - dsps
 
     @property
+    def split(self) -> tuple[int, ...]:
+        """`row_split`, summed over the rows."""
+        return tuple(map(sum, zip(*map(self.row_split, range(self.mapping.rows)), strict=True)))
+
+    @property
     def beats(self) -> int:
         """Cycles that one set of sums takes to leave."""
         return self.mapping.lanes // self.mapping.drain
@@ -61,6 +66,16 @@ class ArrayShape:
         broadcast, accumulate, capture, unpack = 1, 1, 1, 1
         stages = broadcast + self.mac.latency + accumulate + capture + self.tree_levels + unpack
         return stages + (self.mapping.rows - 1).bit_length()
+
+
+def fold_may_end(m: Module, ends: Value, allowed: Value, spacing: int) -> Value:
+    """High once a fold's sums have had `spacing` cycles to leave, if `allowed` a cycle before."""
+    wait = Signal(index_bits(spacing))
+    with m.If(ends):
+        m.d.sync += wait.eq(spacing - 2)
+    with m.Elif(wait.any()):
+        m.d.sync += wait.eq(wait - 1)
+    return register(m, ~ends & ~wait.any() & allowed, "has_room", reset=True)
 
 
 class PeArray(Block):

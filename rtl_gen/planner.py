@@ -1,7 +1,7 @@
 """Choosing a design: the fastest that fits, or the smallest that is fast enough."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import astuple, dataclass, replace
+from dataclasses import astuple, dataclass, field, replace
 from functools import cached_property
 from itertools import chain, takewhile
 from math import inf
@@ -20,6 +20,8 @@ from .search import Search, with_dsps
 from .timing import Speed, estimate_speed, filling_window
 
 _GOOD_ENOUGH = 1.02  # within this of a speed, the smallest design wins
+_BUSY = 0.82  # of the slowest layer's multipliers: four fifths, and the estimate's error
+_NEARLY_AS_FAST = 1.15
 _SAMPLES = 10
 _LEAST_LUTS_A_MULTIPLIER = 20  # with its share of the rest: larger arrays need no look
 
@@ -54,6 +56,8 @@ class Plan:
 
     design: CoreDesign
     speed: Speed
+    faster: "Plan | None" = field(default=None, compare=False)
+    """One that also fits, and was passed over since its multipliers would idle."""
 
     @classmethod
     def of(cls, design: CoreDesign, activity: Ints, samples: int) -> "Plan":
@@ -98,7 +102,7 @@ def _fitting(search: Search, limit: Resources, padded: bool) -> Iterator[tuple[C
 def _front(
     model: Model, part: Part, others: Iterable[Part], goal: Goal
 ) -> Iterator[tuple[CoreDesign, float]]:
-    """`_fitting`, for as long as `goal` is met. Areas take time, so each is found when asked for."""
+    """`_fitting`, for as long as `goal` is met. An area takes time, so it is found lazily."""
     samples, sampling = goal.get("samples", _SAMPLES), goal.get("sampling", "auto")
     require_range("samples", samples, 1, MAX_SAMPLES)
     limit = Resources(*map(min, astuple(part.budget), astuple(goal.get("budget") or part.budget)))
@@ -117,6 +121,24 @@ def _front(
     return chain([fastest], takewhile(lambda each: each[1] <= wanted, front))
 
 
+def _plans(model: Model, front: Iterator[tuple[CoreDesign, float]], samples: int) -> Iterator[Plan]:
+    """Of the `front`, the smallest within `_GOOD_ENOUGH` of each speed."""
+    kept, cycles = next(front)
+    limit = _GOOD_ENOUGH * cycles
+    for design, cycles in front:
+        if cycles > limit:
+            yield Plan.of(kept, model.activity, samples)
+            limit = _GOOD_ENOUGH * cycles
+        kept = design
+    yield Plan.of(kept, model.activity, samples)
+
+
+def _keeps_busy(plan: Plan) -> bool:
+    """A convolution multiplies its zeros, so its busy share says nothing of its size."""
+    slowest = plan.speed.slowest
+    return bool(plan.design.layers[slowest].spec.conv) or plan.speed.busy[slowest] >= _BUSY
+
+
 def explore(
     model: Model, part: Part, *, others: Iterable[Part] = (), **goal: Unpack[Goal]
 ) -> list[Plan]:
@@ -124,28 +146,28 @@ def explore(
 
     Each is the smallest within 2% of its speed. The options are those of `plan`.
     """
-    kept: list[CoreDesign] = []
-    limit = 0.0
-    for design, cycles in _front(model, part, others, goal):
-        if cycles <= limit:
-            kept[-1] = design
-        else:
-            kept.append(design)
-            limit = _GOOD_ENOUGH * cycles
-    return [Plan.of(design, model.activity, goal.get("samples", _SAMPLES)) for design in kept]
+    return list(_plans(model, _front(model, part, others, goal), goal.get("samples", _SAMPLES)))
 
 
 def plan(model: Model, part: Part, *, others: Iterable[Part] = (), **goal: Unpack[Goal]) -> Plan:
     """The fastest design within `part.budget`, or the one that `goal` asks for.
 
+    Where a port or the seeding sets the pace, the last few percent of speed are bought with
+    multipliers that idle. A design that keeps them busy is then taken, if it is nearly as fast.
+
     A model that cannot fit raises `InputError`, which says what is short, which hidden sizes
     would fit, and the first of the `others` that would hold it as it is.
     """
-    front = _front(model, part, others, goal)
-    fastest = next(front)
-    limit = goal.get("cycles") or _GOOD_ENOUGH * fastest[1]
-    *_, (smallest, _) = fastest, *takewhile(lambda each: each[1] <= limit, front)
-    return Plan.of(smallest, model.activity, goal.get("samples", _SAMPLES))
+    front, samples = _front(model, part, others, goal), goal.get("samples", _SAMPLES)
+    if goal.get("cycles"):
+        *_, (smallest, _) = front
+        return Plan.of(smallest, model.activity, samples)
+    plans = _plans(model, front, samples)
+    if _keeps_busy(fastest := next(plans)):
+        return fastest
+    near = takewhile(lambda k: k.speed.cycles <= _NEARLY_AS_FAST * fastest.speed.cycles, plans)
+    busier = (replace(k, faster=fastest) for k in near if _keeps_busy(k))
+    return next(busier, fastest)
 
 
 def place(model: Model, part: Part, **goal: Unpack[Goal]) -> Model:

@@ -68,7 +68,8 @@ def _picks(chain: Sequence[Options], targets: Floats) -> Iterator[tuple[int, ...
     heaviest = max(chain, key=lambda each: each.work)
     targets, leads = (each.ravel() for each in np.meshgrid(targets, _LEADS, indexing="ij"))
     for price, padded in product(_RAM_PRICES, (False, True)):
-        costs, by_drain = np.zeros((len(POWERS), len(targets))), []
+        costs: Floats = np.zeros((len(POWERS), len(targets)))
+        by_drain = []
         for each in chain:
             own = targets if each is heaviest else targets / leads
             best, costs = each.cheapest(own, costs, price, padded)

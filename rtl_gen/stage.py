@@ -24,6 +24,11 @@ _MEMORIES_A_LAYER = 32
 _INPUT_WIDTH = 4  # at the least: a 32-bit stream, as DMA engines give
 
 
+def least_sizes(total: int, most: int) -> list[int]:
+    """Each size of part, up to `most`, that has none to spare for its number of parts."""
+    return [k for k in range(1, min(total, most) + 1) if -(-total // -(-total // k)) == k]
+
+
 def evened(cycles: Floats | Ints, inputs: int) -> Floats:
     """Each input's cycles, averaged with those of the ones before it."""
     count = cycles.shape[-1]
@@ -167,3 +172,8 @@ class Stage(ABC):
     def uses(self) -> Ints:
         """For each input value, the multiplications that it takes part in unless it is zero."""
         return np.full(self.spec.takes, self.spec.outputs)
+
+    def work(self, activity: Ints, samples: int) -> float:
+        """Its multiplications for a pass, on average."""
+        each_run = activity.sum(axis=1).mean() * self.uses.mean()
+        return float(each_run / (samples if self.once else 1))

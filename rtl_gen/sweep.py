@@ -18,10 +18,11 @@ from .base import Block, datapath, index_bits, register, shape, vector
 from .buffer import BufferShape, SparseBuffer
 from .costs import buffer_area, dealer_area
 from .dealer import Dealer, DealerShape, dealing
+from .pe_array import fold_may_end
 from .replay import replay_ports
 from .resources import Resources
 from .ring import Ring, ring_ram
-from .stage import POWERS, Stage
+from .stage import POWERS, Stage, least_sizes
 from .streams import beat, moves
 
 FETCH_LATENCY = 4
@@ -38,11 +39,10 @@ _NextStep = tuple[Value, Value, list[tuple[Value, Value]]]
 
 def array_sizes(spec: LayerSpec, multiple: int) -> Iterator[tuple[int, int]]:
     """Each count of lanes, a `multiple`, that has none to spare for its folds, with any rows."""
-    beats = -(-spec.outputs // multiple)
-    for lanes in sorted({-(-beats // folds) * multiple for folds in range(1, beats + 1)}):
+    for beats in least_sizes(-(-spec.outputs // multiple), MAX_LANES):
         for rows in POWERS:
-            if rows * lanes <= MAX_LANES and rows < 2 * spec.inputs:
-                yield lanes, rows
+            if rows * beats * multiple <= MAX_LANES and rows < 2 * spec.inputs:
+                yield beats * multiple, rows
 
 
 @dataclass(frozen=True)
@@ -109,9 +109,8 @@ class SweptStage(Stage):
     def cycles(self, activity: Ints) -> Ints:
         steps = self.mapping.steps(activity)
         sweeping = self.mapping.folds(self.spec) * np.maximum(steps, self.fold_spacing)
-        return np.maximum(
-            sweeping, 0 if self.replays and not self.once else self._entering(activity)
-        )
+        entering = 0 if self.replays and not self.once else self._entering(activity)
+        return np.asarray(np.maximum(sweeping, entering))
 
     def latency(self, activity: Ints) -> float:
         steps, folds = self.mapping.steps(activity), self.mapping.folds(self.spec)
@@ -156,8 +155,7 @@ class Sweep(Block):
         valid, bias, operands = (
             self._dealt(m, buffer) if isinstance(buffer, DealerShape) else self._rows(m, buffer)
         )
-        base, wait = Signal(self._address), Signal(index_bits(spacing))
-        room = register(m, ~self.fold_end & ~wait.any() & self.may_end, "has_room", reset=True)
+        base, room = Signal(self._address), fold_may_end(m, self.fold_end, self.may_end, spacing)
         m.d.comb += [
             self.step.eq(valid & (self.may_start | ~self.pass_start) & (room | ~bias)),
             self.fold_end.eq(self.step & bias),
@@ -167,9 +165,7 @@ class Sweep(Block):
         with m.If(self.step):
             m.d.sync += [self.fold_start.eq(bias), self.pass_start.eq(bias & self.last_fold)]
         with m.If(self.fold_end):
-            m.d.sync += [base.eq(Mux(self.last_fold, 0, base + slots)), wait.eq(spacing - 2)]
-        with m.Elif(wait.any()):
-            m.d.sync += wait.eq(wait - 1)
+            m.d.sync += base.eq(Mux(self.last_fold, 0, base + slots))
 
         step_base = register(m, base, "step_base")
         for row, (value, slot) in enumerate(operands):

@@ -32,11 +32,18 @@ class Speed:
     """Of one prediction alone, from its first input beat to its last output beat."""
     layers: tuple[float, ...]
     """Each layer's own cycles a pass."""
+    busy: tuple[float, ...]
+    """Each layer's multiplications, over those that its multipliers could do."""
 
     @property
     def cycles(self) -> float:
         """Of a prediction."""
         return self.samples * self.cycles_per_pass
+
+    @property
+    def slowest(self) -> int:
+        """The layer that sets the pace."""
+        return int(np.argmax(self.layers))
 
 
 def _loading(design: CoreDesign) -> int:
@@ -75,10 +82,12 @@ def estimate_speed(design: CoreDesign, activity: Ints, samples: int) -> Speed:
     dense = np.array([layer.pace(layer.full_activity, samples) for layer in design.layers])
     first_pass = _first_seeding(design) + _SCHEDULING
     first_pass += round(sum(layer.latency(each) for layer, each in pairs))
+    pace = mean_pace(design, paces, samples)
     return Speed(
         samples,
-        mean_pace(design, paces, samples),
+        pace,
         mean_pace(design, dense, samples),
         _loading(design) + first_pass + (samples - 1) * _next_pass(design, activity),
         tuple(paces.mean(axis=1).tolist()),
+        tuple(k.work(each, samples) / k.mapping.multipliers / pace for k, each in pairs),
     )

@@ -41,10 +41,9 @@ class TileShape(ArrayShape):
     def area(self) -> Resources:
         mac, mapping = self.mac, self.mapping
         bits, wraps = mac.sum.bits, mac.wraps.bits if mac.wraps else 0
-        splits = [self.row_split(row) for row in range(mapping.rows)]
-        pairs, _, in_luts = map(sum, zip(*splits, strict=True))
+        pairs, _, in_luts = self.split
         waits = min(mac.latency - DSP_LATENCY, 2)  # more go into shift-register LUTs
-        tripled = splits[-1][2]  # the last row has the most lanes in LUTs
+        tripled = self.row_split(mapping.rows - 1)[2]  # the last row has the most lanes in LUTs
         picked, x_sum = bits + wraps * pairs / mapping.multipliers, bits - mac.weight.bits + 1
         return (
             mac.lut_lane_area * in_luts

@@ -20,7 +20,7 @@ from ..replay import Slots
 from ..requantizer import Biases, Rescaler
 from ..resources import Resources
 from ..sampler import sampler_latency
-from ..stage import POWERS, Stage
+from ..stage import POWERS, Stage, least_sizes
 from ..streams import Fifo
 from ..sweep import FETCH_LATENCY
 from .array import TileShape
@@ -40,11 +40,6 @@ _BLOCK_BITS = 1 << 14  # of a RAMB18
 _MOST_LINE_LUTS = 60
 
 
-def _least_sizes(total: int, most: int) -> list[int]:
-    """Each size of part, up to `most`, that has none to spare for its number of parts."""
-    return [k for k in range(1, min(total, most) + 1) if -(-total // -(-total // k)) == k]
-
-
 @dataclass(frozen=True)
 class ConvDesign(Stage):
     """Its time does not depend on the data: positions share a step, so no zero is skipped."""
@@ -58,8 +53,8 @@ class ConvDesign(Stage):
         if not spec.conv:
             return
         channels = spec.outputs
-        tiles = _least_sizes(spec.positions, min(MAX_TILE, MAX_LANES // channels))
-        sizes = [(lanes, 1) for lanes in _least_sizes(channels, MAX_LANES)]
+        tiles = least_sizes(spec.positions, min(MAX_TILE, MAX_LANES // channels))
+        sizes = [(lanes, 1) for lanes in least_sizes(channels, MAX_LANES)]
         sizes += [(channels, rows) for rows in tiles[1:]]
         for (lanes, rows), drain in product(sizes, POWERS):
             mapping = Mapping(lanes, rows, drain, tiled=True)

@@ -1,14 +1,14 @@
 """A convolution, with its pools."""
 
-from amaranth import Cat, Module, Mux, Value
-from amaranth.lib import data, stream
+from amaranth import Cat, Module, Mux
+from amaranth.lib import stream
 
-from ...golden.memories import bias_layout, scale_layout, weight_layout
+from ...golden.memories import bias_layout, scale_layout
 from ..base import Block, register
 from ..layer_block import LayerBlock
 from ..memory import READ_LATENCY, Contents, gather
 from ..requantizer import Biases
-from ..sampler import Sampler, sampler_latency
+from ..sampler import sampler_latency
 from ..streams import beat
 from .array import TileArray
 from .design import X_LATENCY, ConvDesign
@@ -47,11 +47,15 @@ class ConvLayer(LayerBlock):
         scale = contents.read(scale_layout(stage.index, spec))[0]
         # The memory's address and the operands have a register each.
         wait = stage.to_weights - sampler_latency(spec.weight) - READ_LATENCY - 2
-        word = contents.read(
-            weight_layout(stage.index, spec, mapping, 0),
-            register(m, windows.address, "address", cycles=wait),
+        weights = self._weights(
+            m,
+            self._stored(contents, [register(m, windows.address, "address", cycles=wait)]),
+            windows.may_start,
+            step=windows.step,
+            restart=windows.tile_start,
+            keep=~windows.last_tile,
         )
-        delay, weights = stage.to_weights - 1, self._weights(m, windows, word)
+        delay = stage.to_weights - 1
         operands = Cat(stage.mac.encode(m, k, f"operand{lane}") for lane, k in enumerate(weights))
         m.d.comb += [
             windows.gain.eq(scale.bias_gain),
@@ -102,23 +106,6 @@ class ConvLayer(LayerBlock):
         )
         blocks["padder"] = Padder(spec.x, width=width, size=size, padding=padding, fill=0)
         return _chain(m, self.i, blocks)
-
-    def _weights(self, m: Module, windows: Windows, word: data.View) -> list[Value]:
-        fmt = self.stage.spec.weight
-        if not fmt.bayesian:
-            m.d.comb += windows.may_start.eq(1)
-            return [lane.mu.shift_left(fmt.mu_shift) for lane in word]
-        m.submodules.sampler = sampler = Sampler(fmt, lanes=self.stage.mapping.lanes)
-        noise = self._noise(m)
-        m.d.comb += [
-            windows.may_start.eq(noise.seeded),
-            noise.step.eq(windows.step),
-            noise.restart.eq(windows.tile_start),
-            noise.keep.eq(~windows.last_tile),
-            sampler.stored.eq(word),
-            sampler.uniform.eq(noise.words),
-        ]
-        return list(sampler.weights)
 
     def _pool(self, m: Module, activations: stream.Interface) -> None:
         stage, spec = self.stage, self.stage.spec

@@ -6,6 +6,7 @@ from amaranth.lib.wiring import In, Out
 
 from ..base import Block, copy, datapath, hold, index_bits, register, shape, vector
 from ..memory import READ_LATENCY, ram
+from ..pe_array import fold_may_end
 from ..streams import moves
 from .design import X_LATENCY, ConvDesign
 from .flow import Counter
@@ -123,9 +124,7 @@ class Windows(Block):
     def _steps(self, m: Module, running: Value) -> tuple[Value, Value, Value]:
         """The next step's place in its window, whether it is the bias's, and a tile's end."""
         tiling, spec, mapping = self.tiling, self.stage.spec, self.stage.mapping
-        bias, spacing = Signal(), self.stage.fold_spacing
-        wait = Signal(index_bits(spacing))
-        room = register(m, ~self.fold_end & ~wait.any() & self.may_end, "has_room", reset=True)
+        bias, room = Signal(), fold_may_end(m, self.fold_end, self.may_end, self.stage.fold_spacing)
         m.d.comb += [self.step.eq(running & (room | ~bias)), self.fold_end.eq(bias & room)]
         column = Counter(m, tiling.run, running & ~bias, "column")
         line = Counter(m, tiling.conv.window.kernel[0], column.wraps, "line")
@@ -143,8 +142,4 @@ class Windows(Block):
                 self.tile_start.eq(tile_end),
                 self.address.eq(Mux(tile_end, 0, self.address + 1)),
             ]
-        with m.If(self.fold_end):
-            m.d.sync += wait.eq(spacing - 2)
-        with m.Elif(wait.any()):
-            m.d.sync += wait.eq(wait - 1)
         return offset, bias, tile_end

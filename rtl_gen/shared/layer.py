@@ -5,7 +5,7 @@ from amaranth.lib import data, wiring
 
 from ...golden import IntFormat
 from ...golden.fine_probit import FineNoise
-from ...golden.memories import bias_layout, scale_layout, weight_layout
+from ...golden.memories import bias_layout, scale_layout
 from ...golden.moments import DROPPED_BITS
 from ..base import count, datapath, hold, index_bits, register, shape
 from ..layer_block import LayerBlock
@@ -86,11 +86,7 @@ class SharedLayer(LayerBlock):
             PeArray(array) for array in stage.arrays
         ]
         addresses = register(m, sweep.addresses.as_value(), "addresses", cycles=stage.fetch_wait)
-        lanes = [
-            lane
-            for row, address in enumerate(sweep.addresses.shape()(addresses))
-            for lane in contents.read(weight_layout(stage.index, spec, mapping, row), address)
-        ]
+        lanes = self._stored(contents, sweep.addresses.shape()(addresses))
         m.d.comb += [
             means.weights.eq(Cat(lane.mu for lane in lanes)),
             variances.weights.eq(Cat(self._square(m, k.sigma, i) for i, k in enumerate(lanes))),

@@ -12,6 +12,8 @@ from bayesrtl.golden import (
     InputError,
     IntFormat,
     Keys,
+    LayerSpec,
+    Mapping,
     Probit,
     Targets,
     WeightFormat,
@@ -19,7 +21,17 @@ from bayesrtl.golden import (
     save_model,
 )
 from bayesrtl.golden.aliases import no_progress
-from bayesrtl.rtl_gen import CoreDesign, Part, Resources, explore, generate, plan, write_project
+from bayesrtl.golden.geometry import Convolution, Window
+from bayesrtl.rtl_gen import (
+    CoreDesign,
+    Part,
+    Resources,
+    explore,
+    generate,
+    plan,
+    stage_for,
+    write_project,
+)
 from bayesrtl.sim import RtlBackend
 from bayesrtl.sim.busy import working_cycles
 from conv_factories import random_conv_model
@@ -60,6 +72,13 @@ def test_estimates_hold_in_simulation_and_synthesis(tmp_path):
     assert planned.resources.ramb36 >= used.ramb36 > 0
     assert 2 < fit.synthesis.logic_delay_ns <= 3
     assert not boards.Fit(Part("less", Resources(3600, 7200, 5, 4)), fit.synthesis).fits
+
+
+def test_only_a_convolutions_real_windows_count_as_work():
+    conv = Convolution((4, 4), Window((3, 3), (1, 1), (1, 1)))
+    spec = LayerSpec(9, 2, IntFormat(4), WeightFormat(), IntFormat(4), conv)
+    uses = stage_for(0, spec, Mapping(2, tiled=True), 4).uses
+    assert uses.reshape(4, 4).tolist() == (2 * np.outer([2, 3, 3, 2], [2, 3, 3, 2])).tolist()
 
 
 def test_sparser_data_and_larger_parts_run_faster():
@@ -144,13 +163,25 @@ def test_shared_sampling_is_the_default_where_it_is_faster_and_equivalent():
         plan(random_conv_model(), part, sampling="shared")
 
 
+def test_the_last_of_the_speed_is_not_bought_with_idle_multipliers():
+    model, target = random_model([371, 53, 16]), find_part(part="xc7a50t")
+    chosen = plan(model, target)
+    fastest = chosen.faster
+    assert fastest == explore(model, target)[0] == plan(model, target, cycles=fastest.speed.cycles)
+    assert [k.speed.busy[k.speed.slowest] > 0.8 for k in (chosen, fastest)] == [True, False]
+    assert chosen.speed.cycles < 1.15 * fastest.speed.cycles
+    assert chosen.system.luts < 0.9 * fastest.system.luts
+    rate = int(target.clock_hz / fastest.speed.cycles)
+    assert f"`--rate {rate}` gives" in planning.generated(chosen, target, Path(), False)
+
+
 def test_a_rate_or_a_budget_picks_a_design_from_the_front():
     part, model = PARTS["xc7a15t"], random_model([200, 24, 4], density=1)
     front = explore(model, part)
     luts, cycles = (
         [*each] for each in zip(*((k.system.luts, k.speed.cycles) for k in front), strict=True)
     )
-    assert front[0] == plan(model, part) and len(front) > 5
+    assert plan(model, part) in front and len(front) > 5
     assert luts == sorted(set(luts), reverse=True) and cycles == sorted(set(cycles))
     assert plan(model, part, cycles=cycles[3] + 0.01) == front[3]
     small = plan(model, part, budget=replace(part.budget, luts=luts[3], dsps=9))
