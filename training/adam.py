@@ -1,10 +1,13 @@
-"""torch's fused Adam without its `Optimizer`, whose first use imports the compiler for seconds."""
+"""torch's fused Adam kernel by itself.
+
+An `Optimizer` imports the compiler for seconds, and `torch.optim.adam.adam` takes ten times as long
+as the kernel does on a small network.
+"""
 
 from collections.abc import Iterable
 
 import torch
 from torch import Tensor
-from torch.optim.adam import adam
 
 _WARM_UP = 0.1
 
@@ -19,21 +22,23 @@ class Adam:
         self, parameters: Iterable[Tensor], betas: tuple[float, float] = (0.9, 0.999)
     ) -> None:
         self._parameters, self._betas = list(parameters), betas
+        self._values = [p.detach() for p in self._parameters]
         self._means = [torch.zeros_like(p) for p in self._parameters]
         self._squares = [torch.zeros_like(p) for p in self._parameters]
-        self._steps = [torch.zeros(()) for _ in self._parameters]
+        self._done = 0
 
-    @torch.no_grad()
     def step(self, rate: float) -> None:
         """Follow each parameter's `.grad`, and clear it."""
-        adam(
-            self._parameters,
+        if not self._parameters:
+            return
+        self._done += 1
+        torch._fused_adam_(
+            self._values,
             [torch.zeros_like(p) if p.grad is None else p.grad for p in self._parameters],
             self._means,
             self._squares,
             [],
-            self._steps,
-            fused=True,
+            [torch.scalar_tensor(self._done, dtype=torch.float32)] * len(self._values),
             amsgrad=False,
             beta1=self._betas[0],
             beta2=self._betas[1],

@@ -3,6 +3,7 @@
 from math import inf
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from ..golden import Prediction
@@ -31,21 +32,29 @@ class ClassificationTask(Task):
 
     def mean_stds(self, outputs: Floats) -> list[float]:
         # Rows that are certain show their uncertainty in the logits, not in the probabilities.
-        of_logits = (outputs - outputs.mean(axis=2, keepdims=True)).std(axis=1).mean(axis=1)
-        return [float(self.spread(outputs).mean()), float(of_logits.mean())]
+        logits = torch.from_numpy(outputs)
+        of_logits = _std(logits - logits.mean(2, keepdim=True)).mean()
+        return [float(_std(logits.softmax(2, torch.float64)).sum(1).mean()), float(of_logits)]
 
     def expected_loss(self, outputs: Floats, reference: Floats) -> float:
-        ours, theirs = _predict(outputs), _predict(reference)
-        chosen = np.take_along_axis(theirs.probabilities, ours.index[:, None], axis=1)
-        return float(theirs.confidence.mean() - chosen.mean())
+        ours, theirs = _probabilities(outputs), _probabilities(reference)
+        chosen = np.take_along_axis(theirs, ours.argmax(axis=1)[:, None], axis=1)
+        return float(theirs.max(axis=1).mean() - chosen.mean())
 
     def proven_loss(self, outputs: Floats, reference: Floats, truth: np.ndarray) -> float:
-        lost = (_predict(reference).index == truth).astype(int) - (_predict(outputs).index == truth)
+        ours, theirs = (_probabilities(k).argmax(axis=1) == truth for k in (outputs, reference))
+        lost = theirs.astype(int) - ours
         return float(lost.sum() - 2 * np.sqrt(np.count_nonzero(lost))) / len(truth)
 
     def figures(self, outputs: Floats, truth: np.ndarray) -> dict[str, list[float]]:
-        return figures_of(_predict(outputs), truth)
+        return figures_of(Prediction.from_logits((), outputs), truth)
 
 
-def _predict(logits: Floats) -> Prediction:
-    return Prediction.from_logits((), logits)
+def _probabilities(logits: Floats) -> Floats:
+    """The mean over samples. Along an axis of a few classes, torch is far faster than numpy."""
+    return torch.from_numpy(logits).softmax(2, torch.float64).mean(1).numpy()
+
+
+def _std(values: Tensor) -> Tensor:
+    """Over samples. torch's own is several times slower along that axis."""
+    return (values - values.mean(1, keepdim=True)).square_().mean(1).sqrt_()

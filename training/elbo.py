@@ -4,12 +4,28 @@ The loss is `mean(-log likelihood + sparsity * sum of hidden activations) + kl_s
 """
 
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
 from .layers import BayesLinear
 from .likelihoods import Likelihood
+from .priors import Prior
+
+
+class _Layer(NamedTuple):
+    """A `BayesLinear`'s parts, without a module's slow look-up."""
+
+    mu: Tensor
+    log_sigma: Tensor
+    bias_mu: Tensor
+    bias_log_sigma: Tensor
+    prior: Prior
+
+    @classmethod
+    def of(cls, layer: BayesLinear) -> "_Layer":
+        return cls(*(getattr(layer, name) for name in cls._fields))
 
 
 class ElboGradients:
@@ -17,6 +33,7 @@ class ElboGradients:
 
     `full` has a draw for each example and gives every gradient. `means` has one draw of the
     weights for the batch and gives those of mu alone, for half the matrix products.
+    Call them with autograd off.
     """
 
     def __init__(
@@ -28,7 +45,8 @@ class ElboGradients:
         sparsity: float,
         normal: Callable[..., Tensor],
     ) -> None:
-        self._layers, self._likelihood, self._normal = layers, likelihood, normal
+        self._layers = list(map(_Layer.of, layers))
+        self._likelihood, self._normal = likelihood, normal
         self._kl_scale, self._sparsity = kl_scale, sparsity
         self.deltas = [torch.empty(0)] * len(layers)
         """The last estimate's gradient in each layer's outputs."""
@@ -39,7 +57,6 @@ class ElboGradients:
         """Call this after each update of sigma."""
         self._sigmas = [(k.log_sigma.exp(), k.bias_log_sigma.exp()) for k in self._layers]
 
-    @torch.no_grad()
     def means(self, x: Tensor, y: Tensor) -> list[Tensor]:
         """Set the gradients of mu. Returns each layer's input."""
         inputs: list[Tensor] = []
@@ -56,7 +73,6 @@ class ElboGradients:
                 gradient = self._through_relu(gradient @ weights[index], inputs[index])
         return inputs
 
-    @torch.no_grad()
     def full(self, x: Tensor, y: Tensor) -> list[Tensor]:
         """Set the gradients of mu and of log sigma. Returns each layer's input."""
         inputs: list[Tensor] = []

@@ -66,7 +66,8 @@ class Graph(Embedder):
         """Only texts of one length share a batch, so no work is spent on padding."""
         self._tokenizer.enable_truncation(self.longest)
         tokens = [self._tokenizer.encode(self._prompt + text).ids for text in texts]
-        by_length, found = defaultdict(list), {}
+        by_length = defaultdict(list)
+        found: dict[int, Floats] = {}
         for row, each in enumerate(tokens):
             by_length[len(each)].append(row)
         for length, rows in by_length.items():

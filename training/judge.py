@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from math import prod
 
 import numpy as np
 import torch
@@ -10,10 +11,11 @@ from torch import Tensor
 
 from .quality import std_error
 from .task import Task
-from .twin import Twin, seeded_logits
+from .twin import Noise, Twin, logits_under, seeded_noise
 
 _ENOUGH_ROWS = 1000
 _SAMPLES = 16
+_KEPT_DRAWS = 1 << 22
 
 
 def blends(x: Tensor, count: int, generator: torch.Generator) -> Tensor:
@@ -53,10 +55,12 @@ class Judge:
         self._truth, self.task = y, task
         self._std_error = partial(std_error, negligible=negligible_std)
         self._seed = int(torch.randint(1 << 62, (), generator=generator))
+        self._noise: dict[tuple[int, int], list[Noise]] = {}
         self._groups = [x]
         if len(x) < _ENOUGH_ROWS:
             self._groups.append(blends(training, _ENOUGH_ROWS, generator))
-        self._expected = [self._logits(reference, rows) for rows in self._groups]
+        self._expected = [self._logits(reference, rows).numpy() for rows in self._groups]
+        self._stds = [task.mean_stds(each) for each in self._expected]
         order = torch.randperm(len(self._groups[-1]), generator=generator)
         self._probe = self._groups[-1][order[:_ENOUGH_ROWS]]
         self._probe_logits = self._logits(reference, self._probe, samples=2)
@@ -69,9 +73,9 @@ class Judge:
     def verdict(self, layers: Sequence[Twin]) -> Verdict:
         errors: list[float] = []
         losses = []
-        for rows, reference in zip(self._groups, self._expected, strict=True):
-            got, expected = self._logits(layers, rows).numpy(), reference.numpy()
-            errors += map(self._std_error, self.task.mean_stds(got), self.task.mean_stds(expected))
+        for rows, expected, stds in zip(self._groups, self._expected, self._stds, strict=True):
+            got = self._logits(layers, rows).numpy()
+            errors += map(self._std_error, self.task.mean_stds(got), stds)
             losses.append(self.task.expected_loss(got, expected))
             if rows is self._groups[0]:
                 losses.append(self.task.proven_loss(got, expected, self._truth))
@@ -79,4 +83,9 @@ class Judge:
 
     def _logits(self, layers: Sequence[Twin], x: Tensor, samples: int | None = None) -> Tensor:
         samples = samples or _SAMPLES * max(_ENOUGH_ROWS // len(x), 1)
-        return seeded_logits(layers, x, samples=samples, seed=self._seed)
+        noise = seeded_noise(layers, len(x), samples=samples, seed=self._seed)
+        if samples * sum(prod(layer.noise_shape(len(x))) for layer in layers) > _KEPT_DRAWS:
+            return logits_under(layers, x, noise)
+        if (key := (len(x), samples)) not in self._noise:
+            self._noise[key] = list(noise)
+        return logits_under(layers, x, self._noise[key])

@@ -55,7 +55,7 @@ class DenseDraws:
 
     def draw(self, x: Tensor, eps: Tensor) -> Tensor:
         mean, std = self.moments(x)
-        return mean + std * eps
+        return (std * eps).add_(mean)
 
 
 class BayesLinear(BayesLayer, DenseDraws):

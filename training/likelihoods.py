@@ -6,7 +6,7 @@ from typing import Protocol
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import cross_entropy, one_hot
+from torch.nn.functional import cross_entropy
 
 from ..golden import InputError
 from ..golden.aliases import Floats
@@ -34,7 +34,7 @@ class Categorical:
         self.outputs, self.guessing = classes, log(classes)
 
     def gradient(self, outputs: Tensor, y: Tensor) -> Tensor:
-        return outputs.softmax(1).sub_(one_hot(y, self.outputs)).div_(len(y))
+        return outputs.softmax(1).scatter_(1, y[:, None], -1.0, reduce="add").div_(len(y))
 
     def loss(self, outputs: Tensor, y: Tensor) -> float:
         return float(cross_entropy(outputs, y))

@@ -31,7 +31,7 @@ class MeanOptimizer:
     def __init__(
         self, layers: Sequence[BayesLinear], name: str, generator: torch.Generator
     ) -> None:
-        style, self._layers, self._steps = _STYLES[name], layers, 0
+        style, self._weights, self._steps = _STYLES[name], [k.mu for k in layers], 0
         self._inputs = [
             Whitener(k.in_features, style.input_rank, style.memory, generator) for k in layers
         ]
@@ -45,10 +45,10 @@ class MeanOptimizer:
     def step(self, rate: float, inputs: Sequence[Tensor], deltas: Sequence[Tensor]) -> None:
         """`inputs` are each layer's, and `deltas` the loss's gradients in each layer's outputs."""
         for whiteners, batches in ((self._inputs, inputs), (self._outputs, deltas)):
-            for layer, whitener, batch in zip(self._layers, whiteners, batches, strict=False):
+            for mu, whitener, batch in zip(self._weights, whiteners, batches, strict=False):
                 if self._steps % _OBSERVE_EVERY == 0:
                     whitener.observe(batch)
-                assert layer.mu.grad is not None
-                whitener.apply(layer.mu.grad if batches is inputs else layer.mu.grad.T)
+                assert mu.grad is not None
+                whitener.apply(mu.grad if batches is inputs else mu.grad.T)
         self._adam.step(rate)
         self._steps += 1

@@ -1,6 +1,7 @@
 """Seeded noise and minibatches, cheap enough for a step of a few milliseconds."""
 
 from collections.abc import Iterator
+from functools import cache
 from math import prod
 
 import torch
@@ -15,14 +16,20 @@ class NormalPool:
 
     def __init__(self, generator: torch.Generator) -> None:
         self._generator = generator
-        self._pool = torch.empty(0)
+        self._pool, self._start = torch.empty(0), torch.tensor(0)
 
     def __call__(self, *shape: int) -> Tensor:
-        size = prod(shape)
-        if len(self._pool) < max(2 * size, 1):
+        size, strides = _packed(shape)
+        if self._pool.numel() < max(2 * size, 1):
             self._pool = torch.randn(max(2 * size, 1 << 18), generator=self._generator)
-        start = int(torch.randint(len(self._pool) - size, (), generator=self._generator))
-        return self._pool[start : start + size].view(shape)
+        start = self._start.random_(self._pool.numel() - size, generator=self._generator)
+        return self._pool.as_strided(shape, strides, int(start))
+
+
+@cache
+def _packed(shape: tuple[int, ...]) -> tuple[int, tuple[int, ...]]:
+    """The size and the strides of a tensor without gaps."""
+    return prod(shape), tuple(prod(shape[axis + 1 :]) for axis in range(len(shape)))
 
 
 def batches(rows: int, size: int, generator: torch.Generator) -> Iterator[Tensor]:

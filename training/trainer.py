@@ -82,7 +82,8 @@ def fit(
     if size == 1 and any(layer.batch_norm for layer in convolutions):
         raise InputError("batch norm needs batches of two rows or more")
     steps = ceil(settings.epochs * len(x) / size)
-    data = ((take(k), labels[k]) for k in islice(batches(len(x), size, generator), steps))
+    rows = islice(batches(len(x), size, generator), steps)
+    data = ((take(k), labels.index_select(0, k)) for k in rows)
     kl_scale = (settings.kl_weight or _KL_WEIGHT) / len(x)
     checked = torch.arange(0, len(x), -(-len(x) // _CHECKED_ROWS))
     if convolutions or deterministic:
@@ -109,15 +110,16 @@ def fit(
     )
     means = MeanOptimizer(layers, settings.optimizer, generator)
     sigmas = Adam(p for k in layers for p in (k.log_sigma, k.bias_log_sigma))
-    for step, batch in enumerate(data):
-        rate = one_cycle(step, steps)
-        learn_sigma = step % _SIGMA_EVERY == 0
-        inputs = (gradients.full if learn_sigma else gradients.means)(*batch)
-        means.step(rate * settings.learning_rate, inputs, gradients.deltas)
-        if learn_sigma:
-            sigmas.step(rate * _SIGMA_RATE * haste)
-            gradients.sigma_changed()
-        progress("Training", step + 1, steps)
+    with torch.inference_mode():
+        for step, batch in enumerate(data):
+            rate = one_cycle(step, steps)
+            learn_sigma = step % _SIGMA_EVERY == 0
+            inputs = (gradients.full if learn_sigma else gradients.means)(*batch)
+            means.step(rate * settings.learning_rate, inputs, gradients.deltas)
+            if learn_sigma:
+                sigmas.step(rate * _SIGMA_RATE * haste)
+                gradients.sigma_changed()
+            progress("Training", step + 1, steps)
 
     loss = _dense_loss(layers, likelihood, examples[checked].flatten(1), labels[checked])
     _require_converged(loss, likelihood, settings)

@@ -1,6 +1,6 @@
 """Differentiable twins of golden's layers: the same means, variances and rounding, in floats."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from math import prod
 from typing import Protocol
 
@@ -39,16 +39,32 @@ def sample_logits(layers: Sequence[Twin], x: Tensor, noise: Sequence[Tensor]) ->
     return x
 
 
-@torch.no_grad()
-def seeded_logits(layers: Sequence[Twin], x: Tensor, *, samples: int, seed: int) -> Tensor:
-    """Logits `[row, sample, class]`. Networks of one shape get the same noise from one seed."""
+Noise = tuple[slice, list[Tensor]]
+"""Some rows, and each layer's draws for them."""
+
+
+def seeded_noise(layers: Sequence[Twin], rows: int, *, samples: int, seed: int) -> Iterator[Noise]:
+    """Networks of one shape get the same noise from one seed."""
     generator, widest = torch.Generator().manual_seed(seed), max(k.width for k in layers)
-    parts = []
-    for rows in torch.split(x, max(_VALUES_AT_ONCE // (samples * widest), 1)):
-        shapes = (layer.noise_shape(len(rows)) for layer in layers)
-        noise = [torch.randn(samples, *shape, generator=generator) for shape in shapes]
-        parts.append(sample_logits(layers, rows, noise).expand(samples, -1, -1).transpose(0, 1))
-    return torch.cat(parts)
+    size = max(_VALUES_AT_ONCE // (samples * widest), 1)
+    for start in range(0, max(rows, 1), size):
+        shapes = (layer.noise_shape(min(size, rows - start)) for layer in layers)
+        draws = [torch.randn(samples, *shape, generator=generator) for shape in shapes]
+        yield slice(start, start + size), draws
+
+
+@torch.no_grad()
+def logits_under(layers: Sequence[Twin], x: Tensor, noise: Iterable[Noise]) -> Tensor:
+    """Logits `[row, sample, class]`."""
+    parts = (
+        sample_logits(layers, x[rows], draws).expand(len(draws[0]), -1, -1).transpose(0, 1)
+        for rows, draws in noise
+    )
+    return torch.cat(list(parts))
+
+
+def seeded_logits(layers: Sequence[Twin], x: Tensor, *, samples: int, seed: int) -> Tensor:
+    return logits_under(layers, x, seeded_noise(layers, len(x), samples=samples, seed=seed))
 
 
 def _tensor(values: np.ndarray) -> Tensor:
@@ -58,8 +74,8 @@ def _tensor(values: np.ndarray) -> Tensor:
 def _round(values: Tensor, fmt: IntFormat) -> Tensor:
     """Round half up and saturate. The gradient passes straight through the rounding."""
     values = values.clamp(fmt.min, fmt.max)
-    rounded = (values.detach() + 0.5).floor()
-    return values + (rounded - values.detach()) if values.requires_grad else rounded
+    values.detach().add_(0.5).floor_()  # unseen by autograd: clamp's gradient needs only its input
+    return values
 
 
 class _Draws(DenseDraws):
@@ -123,8 +139,8 @@ class FloatTwin(_Draws):
         self._variance = _tensor(np.vstack([layer.sigma, layer.bias_sigma]) ** 2)
 
     def moments(self, x: Tensor) -> tuple[Tensor, Tensor]:
-        variance = x.square() @ self._variance[:-1] + self._variance[-1]
-        return x @ self._mu[:-1] + self._mu[-1], variance.sqrt()
+        variance = (x.square() @ self._variance[:-1]).add_(self._variance[-1])
+        return (x @ self._mu[:-1]).add_(self._mu[-1]), variance.sqrt_()
 
     def _kernels(self) -> tuple[Tensor, Tensor]:
         return self._mu, self._variance.sqrt()
@@ -159,9 +175,9 @@ class QuantizedTwin(nn.Module, _Draws):
     def moments(self, x: Tensor) -> tuple[Tensor, Tensor]:
         codes = _round(x / self.step, self.spec.x)
         mu, bias_mu = self._integers()
-        mean = codes @ mu * (1 << self.spec.weight.mu_shift) + bias_mu
-        variance = codes.square() @ self._sigma().square() + self._bias_variance
-        return mean * self.scale, variance.sqrt() * self.scale
+        mean = (codes @ mu).mul_(1 << self.spec.weight.mu_shift).add_(bias_mu)
+        variance = (codes.square() @ self._sigma().square()).add_(self._bias_variance)
+        return mean.mul_(self.scale), variance.sqrt_() * self.scale
 
     @torch.no_grad()
     def keep_in_range(self) -> None:

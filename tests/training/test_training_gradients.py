@@ -72,9 +72,9 @@ def test_gradients_agree_with_autograd(sizes, estimator, prior, regress):
         draws.append(torch.randn(shape).double())
         return draws[-1]
 
-    getattr(
-        ElboGradients(layers, likelihood, kl_scale=0.02, sparsity=0.1, normal=normal), estimator
-    )(x, y)
+    gradients = ElboGradients(layers, likelihood, kl_scale=0.02, sparsity=0.1, normal=normal)
+    with torch.no_grad():
+        getattr(gradients, estimator)(x, y)
 
     loss = 0.02 * sum(layer.kl() for layer in layers)
     for layer in layers:
