@@ -53,7 +53,7 @@ def _class_curves(result: Prediction, truth: Ints, balanced: bool) -> Curves:
     return {
         "stated": _rounded(np.bincount(bins, weights * result.confidence) / mass),
         "observed": _rounded(np.bincount(bins, weights * right) / mass),
-        "bin_rows": np.bincount(bins).tolist(),
+        "bin_rows": _rounded(mass**2 / np.bincount(bins, weights**2), 9),  # Kish's effective count
         "coverage": _rounded(coverage),
         "risk": _rounded(risk),
         "class_rows": rows.tolist(),
