@@ -185,6 +185,7 @@ def test_a_column_that_turns_out_to_be_names_keeps_their_spelling(tmp_path, monk
         ("7.3 %", None, 0.073),
         ("1,5E-3", None, 0.0015),
         ("$(1,234.50)", None, -1234.5),
+        ("1.234,50-", None, -1234.5),
     ],
 )
 def test_numbers(cell, mark, value):

@@ -23,6 +23,7 @@ _NUMBER = (
 )
 _GROUPS = {".": ",", ",": "."}
 _FORMS = {m: re.compile(_NUMBER.replace("M", m).replace("G", g)) for m, g in _GROUPS.items()}
+_MINUS_LAST = re.compile(r"[.,]\d+-$")  # as SAP writes it. A bare 2- may be a grade
 _TWO_POINTS = re.compile(r"\.\d\d\d\.\d\d\d")
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DATE = re.compile(
@@ -57,6 +58,8 @@ def readings(cell: str) -> dict[str, float]:
     text = unicodedata.normalize("NFKC", cell).lower().translate(_SYMBOLS).strip()
     if text.startswith("(") and text.endswith(")"):  # an accountant's minus
         text = "-" + text[1:-1].strip()
+    elif _MINUS_LAST.search(text):
+        text = "-" + text[:-1]
     exponent = -2 if text.endswith("%") else 0
     text = _GROUP_GAP.sub("", text.removesuffix("%").rstrip())
     if text.lstrip("+-") in ("inf", "infinity"):

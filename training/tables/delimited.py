@@ -20,8 +20,8 @@ import numpy as np
 from ...golden import InputError
 from ...golden.aliases import Ints
 from ..arrays import reading
-from ..idx import open_unpacked
 from ..spelling import fold_label
+from ..streams import open_unpacked
 from .grid import TOP_ROWS, Row, grid_table
 from .table import Table, block_rows
 

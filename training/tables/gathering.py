@@ -8,7 +8,7 @@ import numpy as np
 from ...golden import InputError
 from ...golden.aliases import Progress
 from ...golden.formats import MAX_LAYER_WIDTH
-from ..idx import MAX_ARRAY_BYTES
+from ..streams import MAX_ARRAY_BYTES
 from .table import Block, Table
 
 MAX_CELLS = MAX_ARRAY_BYTES // 8

@@ -9,9 +9,9 @@ import numpy as np
 from ...golden import Column, Columns, InputError
 from ...golden.aliases import Ints, Progress, no_progress
 from .. import encoder as encoders
-from ..idx import MAX_ARRAY_BYTES
 from ..recipe import Recipe
 from ..splits import Dataset, Outcomes
+from ..streams import MAX_ARRAY_BYTES
 from .choosing import choose, forced_kinds, left_out
 from .encoding import encode, fit_column, origins_of
 from .gathering import gather
