@@ -265,6 +265,7 @@ def test_a_plain_network_serves_raw_planes_images_and_firmware(bars, tmp_path):
     settings = training.Quantization(steps=20, least_bits=7, std_tolerance=0.3)
     model = training.import_model(module, (x, y), input_scale=255, settings=settings)
     assert [layer.spec.weight.coding for layer in model.network.layers] == ["none", "pow2"]
+    assert re.search(r"layers: '[^']+', ReLU, max pool 6x8, '[^']+'\.$", model.notes[0])
     golden.save_model(model, tmp_path)
     model, (x, y) = golden.load_model(tmp_path), bars(12, seed=1)
     result = training.predict(model, x)

@@ -63,7 +63,8 @@ def cross_check(
 
     ours = _mean_outputs(stages, x)
     stated = errors(ours)
-    others = {advice: errors(each) for advice, each in _readings(stages, x, y, outputs, traced)}
+    readings = _readings(stages, x, y, ours, outputs, traced)
+    others = {advice: errors(each) for advice, each in readings}
     advice, best = min(others.items(), key=lambda other: other[1].mean())
     gain = stated - best
     proven = gain.mean() > _STANDARD_ERRORS * gain.std() / np.sqrt(len(y))
@@ -98,13 +99,19 @@ def _log_loss(logits: Floats, y: np.ndarray) -> float:
     return float(functional.cross_entropy(torch.from_numpy(logits), torch.from_numpy(y)))
 
 
-def _readings(
-    stages: Sequence[Stage], x: Floats, y: np.ndarray, outputs: Outputs, traced: bool
-) -> Iterator[tuple[str, Floats]]:
-    """The outputs that the usual mistakes would hide, each with what to do about it."""
-    from scipy.optimize import linear_sum_assignment
+def _best_order(confusion: Floats) -> np.ndarray:
+    """The class for each output that explains the most rows."""
+    if (confusion.diagonal() == confusion.max(axis=1)).all():
+        return np.arange(len(confusion))
+    from scipy.optimize import linear_sum_assignment  # slow to import
 
-    ours = _mean_outputs(stages, x)
+    return np.asarray(linear_sum_assignment(confusion, maximize=True)[1])
+
+
+def _readings(
+    stages: Sequence[Stage], x: Floats, y: np.ndarray, ours: Floats, outputs: Outputs, traced: bool
+) -> Iterator[tuple[str, Floats]]:
+    """The outputs that the usual mistakes would hide behind `ours`, each with what to do."""
     if targets := outputs.targets:
         wanted = targets.standardize(y)
         fits = [np.c_[column, np.ones(len(y))] for column in ours.T]
@@ -113,7 +120,7 @@ def _readings(
     else:
         confusion = np.zeros((ours.shape[1],) * 2)
         np.add.at(confusion, (ours.argmax(axis=1), y), 1)
-        order = linear_sum_assignment(confusion, maximize=True)[1]
+        order = _best_order(confusion)
         names = ",".join(outputs.classes[index] for index in order)
         yield f"with its outputs in another order: --classes {names}", ours[:, np.argsort(order)]
 

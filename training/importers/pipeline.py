@@ -13,9 +13,9 @@ from ...golden.aliases import Floats, Progress, no_progress
 from ...golden.errors import require_range
 from ...golden.network import MAX_LAYERS
 from ..budget import DEFAULT_MEMORY_BITS, require_layers_fit
-from ..idx import require_size
 from ..recipe import Quantization
 from ..splits import Split
+from ..streams import require_size
 from ..threads import one_thread
 from .checkpoints import read_checkpoint, state_dict
 from .cross_check import cross_check
@@ -157,7 +157,12 @@ def _test_split(test: Data, calibration: Rows, outputs: Outputs, stated: Stated)
 def _summary(layers: Sequence[Dense]) -> str:
     libraries = dict.fromkeys(layer.library for layer in layers)
     sizes = [layers[0].takes, *(layer.gives for layer in layers)]
+    steps = []
+    for layer in layers:
+        pools = layer.conv.pools if layer.conv else ()
+        steps += [repr(layer.name), "ReLU"]
+        steps += [f"{k.kind} pool {k.kernel[0]}x{k.kernel[1]}" for k in pools]
     return (
         f"It is a {'-'.join(map(str, sizes))} network of {' and '.join(libraries)} layers: "
-        f"{', ReLU, '.join(layer.name for layer in layers)}."
+        f"{', '.join(steps[:-1])}."
     )
