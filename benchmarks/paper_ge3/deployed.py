@@ -5,6 +5,7 @@ from tables import row, table
 from trials import Trial, cell_columns, figures, run_all
 
 METHODS = ("ge3", "auto")
+PAPER = (90.6, 92.8, 32.7, 36.8, 56.3, 64.0)  # Wei's Table 1, in the order of CELLS
 
 
 def trials(options):
@@ -20,6 +21,7 @@ def main():
     options = parse_options(__doc__)
     results = run_all(trials(options), options)
     table("Bit-exact", *(f"{name.upper()} {few}" for name, few in CELLS), "Mean")
+    row("The paper's GE3", *PAPER, f"{sum(PAPER) / len(PAPER):.1f}")
     for method in METHODS:
 
         def of(key, method=method):
