@@ -93,12 +93,6 @@ def _extent(rows: np.ndarray, layout: Layout) -> Floats:
     return layout.spread(np.stack([2 * low[0] - high[0], 2 * high[1] - low[1]]))
 
 
-def _step(model: Model) -> float:
-    """What one unit of the last layer's input is worth."""
-    layers = model.network.layers
-    return layers[-2].output_scale if len(layers) > 1 else model.preprocessing.step
-
-
 def _means(model: Model, rows: Floats, y: np.ndarray) -> Tensor:
     """Of each new class, as the core's last layer will see it, clipping included."""
     body = model.network.layers[:-1]
@@ -106,7 +100,7 @@ def _means(model: Model, rows: Floats, y: np.ndarray) -> Tensor:
     x, keys = model.quantize(rows).repeat(samples, axis=0), Keys.grid(0, np.arange(len(y)), samples)
     for index, layer in enumerate(body):
         x = layer.activate(layer.sums(x, keys, index))
-    features = torch.tensor(x * _step(model), dtype=torch.float32)
+    features = torch.tensor(x * model.steps[-1], dtype=torch.float32)
     return class_means(features, torch.tensor(y.repeat(samples)))
 
 
@@ -129,7 +123,7 @@ def _requantized(
         probit_out_bits=weight.probit.out_bits,
     )
     codes = calibrate_weights(real, energy, fixed, weight.mu_bits, weight.sigma_bits)
-    twin = QuantizedTwin(real, spec, codes, _step(model))
+    twin = QuantizedTwin(real, spec, codes, model.steps[-1])
     twin.shift = last.shift
     fine_tune(
         [twin],
