@@ -3,7 +3,7 @@
 import io
 from collections.abc import Sequence
 
-from matplotlib import rc_context
+from matplotlib import style
 from matplotlib.figure import Figure
 
 from ..rtl_gen import Plan, Resources
@@ -11,6 +11,7 @@ from ..rtl_gen import Plan, Resources
 MARK = b"<dc:title>bayesrtl explore</dc:title>|<title>bayesrtl explore</title>"
 
 
+@style.context({"svg.hashsalt": "bayesrtl"}, after_reset=True)
 def front_svg(
     plans: Sequence[Plan], areas: Sequence[Resources], rates: Sequence[float], target: str
 ) -> bytes:
@@ -27,6 +28,5 @@ def front_svg(
     panel.grid(alpha=0.3)
     panel.legend(loc="lower right", title="Sampling")
     picture = io.BytesIO()
-    with rc_context({"svg.hashsalt": "bayesrtl"}):
-        figure.savefig(picture, format="svg", metadata={"Title": "bayesrtl explore", "Date": None})
+    figure.savefig(picture, format="svg", metadata={"Title": "bayesrtl explore", "Date": None})
     return picture.getvalue()

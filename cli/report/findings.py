@@ -11,6 +11,7 @@ from ...boards.record import has_system
 from ...golden import InputError, Model, Threshold, load_model, load_threshold
 from ...golden.exporting import DESIGN_FILE
 from ...rtl_gen import Plan, Project, Resources, open_project
+from ...rtl_gen.summary.costs import finishing_cycles
 from ...rtl_gen.timing import estimate_speed
 from .speed import SPEED, evaluation_of
 
@@ -38,6 +39,10 @@ class Hardware:
     @property
     def board(self) -> str | None:
         return self.system.board if self.system else None
+
+    @property
+    def summary_cycles(self) -> int:
+        return finishing_cycles(self.project.design.summary)
 
     @property
     def available(self) -> Resources:
@@ -81,6 +86,13 @@ class Findings:
     @property
     def fit(self) -> Fit | None:
         return Fit.from_dict(record.result) if (record := self.current("synth")) else None
+
+    @property
+    def clock_beyond_logic(self) -> int | None:
+        """The wanted clock, in Hz, if the synthesized logic misses it even with no wires."""
+        fit, system = self.fit, self.hardware and self.hardware.system
+        delay = fit and fit.synthesis.logic_delay_ns
+        return system.clock_hz if system and delay and delay * system.clock_hz > 1e9 else None
 
     @property
     def speed(self) -> dict[str, Any] | None:

@@ -46,8 +46,8 @@ def _spread(codes: Ints, levels: np.ndarray, real: np.ndarray) -> Spread:
 
 
 def layer_views(model: Model) -> list[LayerView]:
-    views, step, network = [], model.preprocessing.step, model.network
-    for layer, real in zip(network.layers, model.posterior, strict=True):
+    views, network = [], model.network
+    for layer, real, step in zip(network.layers, model.posterior, model.steps, strict=True):
         weight, unit = layer.spec.weight, layer.scale / step
         live = np.s_[:, : network.live if layer is network.layers[-1] else None]
         means = (np.arange(weight.mu.min, weight.mu.max + 1) << weight.mu_shift) * unit
@@ -56,5 +56,4 @@ def layer_views(model: Model) -> list[LayerView]:
         if weight.bayesian:
             sigma = _spread(layer.sigma[live], weight.sigma_levels * unit, real.sigma[live])
         views.append(LayerView(layer.spec, layer.mu[live].size, mu, sigma))
-        step = layer.output_scale
     return views

@@ -15,7 +15,7 @@ from ...golden.network import MAX_SAMPLES
 from ...golden.records import PAGE, PAGE_MARK, weights_digest
 from ...golden.regression import REACH
 from ...training.heads.choice import describe
-from . import interface, verdict
+from . import figures, interface, verdict
 from .findings import Findings
 from .layers import layer_views
 from .quality import quality
@@ -35,16 +35,6 @@ def _prose(text: str) -> Markup:
     return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
 
 
-def _number(value: float, digits: int = 4) -> str:
-    return f"{value:,.0f}" if 10**digits <= abs(value) < 1e12 else f"{value:,.{digits}g}"
-
-
-def _share(value: float, decimals: int = 1) -> str:
-    """A share that is not zero never looks it."""
-    least = 10.0 ** (-2 - decimals)
-    return f"< {least:.{decimals}%}" if 0 < value < least / 2 else f"{value:.{decimals}%}"
-
-
 _TEMPLATES = Environment(
     loader=PackageLoader(__package__),
     autoescape=True,
@@ -54,8 +44,9 @@ _TEMPLATES = Environment(
 )
 _TEMPLATES.filters |= {
     "prose": _prose,
-    "number": _number,
-    "share": _share,
+    "number": figures.number,
+    "beside": figures.beside,
+    "share": figures.share,
     "whole": "{:,.0f}".format,
     "rows_named": verdict.rows_named,
     "changes": verdict.changes,

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 from markupsafe import Markup
-from matplotlib import rc_context
+from matplotlib import style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
@@ -19,7 +19,7 @@ Series = Mapping[str, Mapping[str, Any]]
 
 _COLOURS = {"float": "#d9822b", "deployed": "#1f62c4"}
 _GREY = "#5b6472"
-_STYLE: dict[Any, Any] = {
+_STYLE: dict[Any, Any] = {  # on matplotlib's defaults: a user's own may need LaTeX, or be dark
     "svg.fonttype": "none",
     "svg.hashsalt": "bayesrtl",
     "font.size": 9,
@@ -27,6 +27,7 @@ _STYLE: dict[Any, Any] = {
     "axes.spines.right": False,
     "axes.grid": True,
     "axes.axisbelow": True,
+    "axes.formatter.limits": (-3, 5),  # longer labels would push the axis's title out
     "grid.color": "#e8ebef",
     "legend.edgecolor": "none",
     "legend.framealpha": 0.9,
@@ -57,7 +58,7 @@ def _svg(panel: Axes) -> Markup:
     return Markup(text.getvalue()[text.getvalue().index("<svg") :])
 
 
-@rc_context(_STYLE)
+@style.context(_STYLE, after_reset=True)
 def reliability(series: Series, regression: bool) -> Markup:
     panel = _panel(
         *(("Interval", "Targets inside it") if regression else ("Confidence", "Accuracy"))
@@ -81,13 +82,13 @@ def reliability(series: Series, regression: bool) -> Markup:
     return _svg(panel)
 
 
-@rc_context(_STYLE)
+@style.context(_STYLE, after_reset=True)
 def risk(series: Series, regression: bool) -> Markup:
     panel = _panel("Inputs answered, surest first", f"Their {'RMSE' if regression else 'errors'}")
     for name, curves in series.items():
-        style = ".-" if len(curves["risk"]) < 20 else "-"
+        line = ".-" if len(curves["risk"]) < 20 else "-"
         points = curves["coverage"], curves["risk"]
-        panel.plot(*points, style, color=_COLOURS[name], label=name)
+        panel.plot(*points, line, color=_COLOURS[name], label=name)
     top = 1.3 * max(max(curves["risk"]) for curves in series.values()) or 0.01
     top = top if regression else min(top, 1)
     # A good classifier's errors all lie among its last few inputs.
@@ -101,13 +102,13 @@ def risk(series: Series, regression: bool) -> Markup:
     return _svg(panel)
 
 
-@rc_context(_STYLE)
+@style.context(_STYLE, after_reset=True)
 def against_truth(series: Series) -> Markup:
     panel, (name, curves) = _panel("True value", "Prediction"), list(series.items())[-1]
     truth, mean, std = (np.array(curves[key]) for key in ("truth", "prediction", "std"))
     panel.vlines(truth, mean - REACH * std, mean + REACH * std, _COLOURS[name], alpha=0.15)
     missed = abs(mean - truth) > REACH * std
-    for rows, colour, label in (~missed, _COLOURS[name], "inside"), (missed, "#c2362b", "outside"):
+    for rows, colour, label in (~missed, _COLOURS[name], "inside"), (missed, "black", "outside"):
         panel.scatter(truth[rows], mean[rows], 7, colour, linewidths=0, zorder=3, label=label)
     # A flagged row's interval can be enormous.
     low, high = min(truth.min(), mean.min()), max(truth.max(), mean.max())

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from . import plots
+from .figures import number, share
 from .findings import UNSEEN, Findings
 from .verdict import rows_named
 
@@ -35,12 +36,13 @@ class Quality:
 
 def _saving(series: plots.Series, regression: bool) -> str:
     """One point of the risk curve, in words."""
-    curves, shown = list(series.values())[-1], ".4g" if regression else ".2%"
+    curves = list(series.values())[-1]
     point = bisect_left(curves["coverage"], _ANSWERED)
     coverage, risk, whole = curves["coverage"][point], curves["risk"][point], curves["risk"][-1]
     if coverage == 1 or not whole:
         return ""
-    return f"With {coverage:.0%} answered it is {risk:{shown}}, and with all {whole:{shown}}."
+    risk, whole = (number(each) if regression else share(each, 2) for each in (risk, whole))
+    return f"With {share(coverage, 0)} answered it is {risk}, and with all {whole}."
 
 
 def _classes(names: tuple[str, ...], series: plots.Series) -> list[ClassRow]:
@@ -61,13 +63,19 @@ def _caveats(found: Findings, evaluation: dict[str, Any], split: str) -> list[st
     if split == "cross-validation":
         lines.append(
             "The final model learned from every row, so the charts are of the float models that "
-            "cross-validation fitted. Train with `--test FILE` to chart the deployed model."
+            "cross-validation fitted, on rows that also chose its settings. Train with "
+            "`--test FILE` to chart the deployed model."
         )
         lines += ["Every class counts the same in them."] * bool(found.model.head)
     elif split not in UNSEEN:
         lines.append("The model learned from these rows, so they flatter it.")
     elif split == "validation":
         lines.append("These rows were not trained on, but they did choose settings and formats.")
+    if found.model.targets and split in ("validation", "cross-validation"):
+        lines.append(
+            "Unless it was given, the noise was calibrated on them, so their coverage of 95% "
+            "proves little."
+        )
     if evaluation["mappings"] != [asdict(k.mapping) for k in found.model.network.layers]:
         lines.append(
             "The core has other lanes than the model had when it was measured. Its predictions "

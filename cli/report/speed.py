@@ -25,9 +25,12 @@ _RANDOM_INPUTS, _FEWEST_INPUTS, _ENOUGH_CYCLES = 32, 4, 500_000
 
 
 def evaluation_of(model: Model, folder: Path) -> dict[str, Any] | None:
-    """The folder's, if it is of this model."""
+    """The folder's, if it is of this model and of the rows that it was last measured on."""
     record = read_record(folder, EVALUATION)
-    return record if record and record["weights"] == weights_digest(model) else None
+    if not (record and model.quality and record["weights"] == weights_digest(model)):
+        return None
+    *_, last = model.quality.values()
+    return record if all(k.items() <= last.items() for k in record.get("figures", ())) else None
 
 
 def _inputs(model: Model, folder: Path) -> tuple[Ints, bool]:

@@ -4,9 +4,11 @@ from dataclasses import dataclass
 from typing import Literal
 
 from ...boards.clocking import MHZ
+from ...boards.families import XC7, family_of
 from ...boards.ledger import Record
 from ...rtl_gen import Resources
-from .findings import UNSEEN, Findings
+from .figures import number, share
+from .findings import UNSEEN, Findings, Hardware
 
 State = Literal["passed", "failed", "measured", "estimated", "not run", "out of date"]
 
@@ -40,29 +42,47 @@ def _lacking(question: str, found: Findings, step: str) -> Answer:
 def _fullest(used: Resources, whole: Resources) -> str:
     shares = {name: count / whole.named()[name] for name, count in used.named().items()}
     name = max(shares, key=shares.__getitem__)
-    return f"{shares[name]:.0%} of its {name}, the scarcest resource"
+    return f"{share(shares[name], 0)} of its {name}, the scarcest resource"
+
+
+def _beyond_vivado(hardware: Hardware | None) -> list[str]:
+    """Yosys packs block RAM more tightly, so its fit is no promise of Vivado's."""
+    if not hardware or family_of(hardware.project.part.name) is not XC7:
+        return []
+    needed, there = hardware.plan.vivado_ramb36, hardware.available.ramb36
+    line = (
+        f"Vivado would take an estimated {needed:g} of the {there:g} RAMB36, since it pads each "
+        "memory's depth: use the open flow."
+    )
+    return [line] * (needed > there)
 
 
 def _fits(found: Findings) -> Answer:
-    if not (fit := found.fit):
+    fit, route, hardware = found.fit, found.current("route"), found.hardware
+    if route and not route.passed:
+        headline = f"Misses {route.result['clock_mhz']:g} MHz"
+        return Answer("Fit", "failed", headline, [route.result["failure"]], "Routed")
+    if not fit:
         answer = _lacking("Fit", found, "synth")
-        if hardware := found.hardware:
-            share = _fullest(hardware.estimated, hardware.available)
-            answer.details.insert(0, f"The planner estimates {share}.")
+        if hardware:
+            fullest = _fullest(hardware.estimated, hardware.available)
+            answer.details.insert(0, f"The planner estimates {fullest}.")
         return answer
     figures, method = fit.synthesis, f"Synthesized by Yosys {fit.synthesis.yosys}"
     if not fit.fits:
         needs = [f"It needs {shortage}." for shortage in fit.shortages]
         return Answer("Fit", "failed", f"Does not fit the {fit.part.name}", needs, method)
     details = [f"It takes {_fullest(figures.resources, fit.part.resources)}."]
-    if (route := found.current("route")) and not route.passed:
-        headline = f"Misses {route.result['clock_mhz']:g} MHz"
-        return Answer("Fit", "failed", headline, [route.result["failure"], *details], "Routed")
     if route:
         details.append(f"Routed, it meets {route.result['clock_mhz']:g} MHz.")
         method += f", routed by the {route.result['flow']} flow"
-    elif figures.logic_delay_ns:
-        details.append(f"Logic delay {figures.logic_delay_ns:.2f} ns, without routing.")
+    else:
+        details += _beyond_vivado(hardware)
+        if figures.logic_delay_ns:
+            details.append(f"Logic delay {figures.logic_delay_ns:.2f} ns, without routing.")
+        if hz := found.clock_beyond_logic:
+            details.append(f"The clock's period is {1e9 / hz:.2f} ns.")
+            return Answer("Fit", "failed", f"Too slow for {hz / MHZ:g} MHz", details, method)
     return Answer("Fit", "passed", f"Fits the {fit.part.name}", details, method)
 
 
@@ -83,9 +103,7 @@ def _verified(found: Findings) -> Answer:
         )
     if not verify:
         return _lacking("Verified", found, "verify")
-    details = [
-        f"The Verilog equals the golden model in all {len(verify.result['outcomes'])} tests."
-    ]
+    details = [f"The core equals the golden model in all {len(verify.result['outcomes'])} tests."]
     if netlist:
         details.append("So does the synthesized netlist.")
     method = f"Simulated under {verify.result['simulator'].title()}"
@@ -102,18 +120,20 @@ def _quality(found: Findings) -> Answer:
     q = model.quality[split]
     own = "" if figure in q else "float_"  # cross-validation's networks are never quantized
     if targets := model.targets:
-        errors = [f"{q[f'{own}rmse{suffix}']:.4g}" for suffix in targets.suffixes[:_MOST_TARGETS]]
-        headline = f"RMSE {', '.join(errors)}{', …' * (len(targets.names) > _MOST_TARGETS)}"
+        errors = [number(q[f"{own}rmse{suffix}"]) for suffix in targets.suffixes[:_MOST_TARGETS]]
+        headline = f"RMSE {'; '.join(errors)}{'; …' * (len(targets.names) > _MOST_TARGETS)}"
         details = [
-            f"{name}: the 95% interval covers {q[f'{own}coverage{suffix}']:.1%}"
-            + ("." if own else f"; RMSE {q[f'float_rmse{suffix}']:.4g} in float.")
+            f"{name}: the 95% interval covers {share(q[f'{own}coverage{suffix}'])}"
+            + ("." if own else f"; RMSE {number(q[f'float_rmse{suffix}'])} in float.")
             for name, suffix in zip(targets.names[:_MOST_TARGETS], targets.suffixes, strict=False)
         ]
     else:
-        headline = f"{q[f'{own}accuracy']:.2%} accurate"
-        details = [] if own else [f"In float it is {q['float_accuracy']:.2%}."]
+        headline = f"{share(q[f'{own}accuracy'], 2)} accurate"
+        details = [] if own else [f"In float it is {share(q['float_accuracy'], 2)}."]
         details.append(f"Calibration error (ECE) {q[f'{own}ece']:.3f}.")
     method = f"{'Float' if own else 'Bit-exact'} model on {q['rows']:,} {rows_named(split)}"
+    if model.head and split == "cross-validation":
+        method += ", with every class counted the same"
     if split not in UNSEEN:
         flattering = [f"On rows that it learned from, which flatter it: {headline}."]
         return Answer("How good", "not run", "Not measured on fresh rows", flattering, method)
@@ -133,13 +153,14 @@ def _speed(found: Findings) -> Answer:
     headline = f"{cycles:,.0f} cycles a prediction"
     details = [f"Of {found.samples} samples, back to back."]
     if system := hardware.system:
-        route = found.current("route")
-        clock = (
-            "routing has yet to confirm" if not route else f"is {'not ' * (not route.passed)}met"
-        )
+        clock = "is not met" if found.clock_beyond_logic else "routing has yet to confirm"
+        if route := found.current("route"):
+            clock = "is met" if route.passed else "is not met"
         rate, mhz = float(f"{system.clock_hz / cycles:.3g}"), system.clock_hz / MHZ
         details.append(f"That is {rate:,.10g} a second at {mhz:g} MHz, which {clock}.")
     details.append(f"One alone takes {latency:,.0f} cycles.")
+    if hardware.summary_cycles > cycles:
+        details.append(f"With summaries, an estimated {hardware.summary_cycles:,} each at worst.")
     if not speed:
         return Answer("How fast", "estimated", headline, details, "Estimated by the planner")
     return Answer("How fast", "measured", headline, details, f"Simulated on {simulated_on(found)}")

@@ -30,7 +30,9 @@ def test_a_classifiers_curves():
     }
     gaps = abs(np.subtract(found["stated"], found["observed"]))
     assert gaps @ found["bin_rows"] / 4 == pytest.approx(result.calibration_error(truth))
-    assert curves(result, truth, balanced=True)[0]["risk"][-1] == 0.33333
+    (balanced,) = curves(result, truth, balanced=True)
+    assert balanced["risk"][-1] == 0.33333
+    assert balanced["bin_rows"] == [1, 1, 1.6]  # weights of 1 and 1/3 are worth less than two rows
 
 
 def test_a_regressions_curves_show_intervals_that_are_too_narrow():
