@@ -13,8 +13,7 @@ from .formats import LayerSpec
 from .mapping import Mapping
 from .mixer import Keys
 from .moments import MomentFormat
-
-_DRAWS_AT_ONCE = 1 << 19  # few enough to stay in cache, enough to hide numpy's call overhead
+from .weight_noise import WeightNoise
 
 
 def row_counts(x: Ints, rows: int) -> Ints:
@@ -92,66 +91,17 @@ class Layer:
             uniform = FineNoise(mapping.drain).run(keys, index, mapping.beats(spec))
             sums += moments.noise(std, uniform[:, : spec.outputs])
         elif spec.weight.bayesian:
-            self._add_noise(sums, x[of], keys, index)
+            self._noise.add(sums, x, keys, index, of)
         return np.asarray(sums)
 
     def activate(self, sums: Ints) -> Ints:
         y = self.spec.y.saturate(sums >> self.shift)
         return self.spec.conv.pool(y) if self.spec.conv else y
 
-    def _add_noise(self, sums: Ints, x: Ints, keys: Keys, index: int) -> None:
-        spec, mapping = self.spec, self.mapping
-        states = mapping.noise(spec).states(keys, index)
-        steps = mapping.steps(row_counts(x, mapping.stride))
-        # Passes of equal length use their noise in the same pattern, and so make one array.
-        for length in np.unique(steps).tolist():
-            passes = np.flatnonzero(steps == length)
-            draws = len(passes) * length * mapping.folds(spec) * mapping.multipliers
-            for some in np.array_split(passes, min(-(-draws // _DRAWS_AT_ONCE), len(passes))):
-                sums[some] += self._noise(x[some], states[some], length)
-
     @cached_property
     def _mean(self) -> np.ndarray:
         return self.mu.astype(np.float64) * (1 << self.spec.weight.mu_shift)
 
     @cached_property
-    def _table_starts(self) -> Ints:
-        """Where each weight's sigma starts in the flat noise table."""
-        weight = self.spec.weight
-        starts = self.in_slots(self.sigma, self.bias_sigma) << weight.probit.in_bits
-        return starts.astype(np.min_scalar_type(weight.noise_table.size - 1))
-
-    @cached_property
-    def _table(self) -> np.ndarray:
-        table, x = self.spec.weight.noise_table, self.spec.x
-        reach = int(table.max()) * max(x.max, -x.min) * (self.spec.inputs + 1)
-        return table.ravel().astype(np.float32 if reach < 1 << 24 else np.float64)
-
-    def _schedule(self, x: Ints, steps: int) -> tuple[Ints, Ints]:
-        """The slot and the activation of each row at each step: two `[pass, step, row]`."""
-        mapping = self.mapping
-        slots, rows = mapping.slots(self.spec), mapping.rows
-        values = np.zeros((len(x), slots + rows * mapping.dealt, mapping.stride), np.int32)
-        values.reshape(len(x), -1)[:, : self.spec.inputs] = x
-        idle = values == 0
-        values[:, slots - 1, 0] = self.bias_gain
-        if mapping.dealt:
-            idle[:, slots - 1] = False
-            order = np.argsort(idle, axis=1, kind="stable")[:, : steps * rows]
-        else:
-            order = np.argsort(idle, axis=1, kind="stable")[:, :steps]
-            order[:, -1] = slots - 1
-        values = np.take_along_axis(values, order, axis=1).reshape(-1, steps, rows)
-        return order.clip(max=slots - 1).reshape(values.shape), values
-
-    def _noise(self, x: Ints, states: Ints, steps: int) -> Ints:
-        """The sum of x * sigma * eps, for passes that all take `steps` steps a fold."""
-        spec, mapping = self.spec, self.mapping
-        passes, folds, rows, lanes = len(x), mapping.folds(spec), mapping.rows, mapping.lanes
-        slots, values = self._schedule(x, steps)
-        uniform = mapping.noise(spec).run(states, folds * steps)
-        entries = self._table_starts[slots, np.arange(rows)].reshape(passes, -1, folds, lanes)
-        entries |= uniform.reshape(passes, folds, -1, lanes).swapaxes(1, 2)
-        noise = self._table.take(entries.reshape(passes, steps * rows, -1), mode="clip")
-        sums = values.reshape(passes, 1, -1).astype(noise.dtype) @ noise
-        return np.asarray(sums[:, 0, : spec.outputs].astype(np.int64))
+    def _noise(self) -> WeightNoise:
+        return WeightNoise(self)

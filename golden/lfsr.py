@@ -120,15 +120,20 @@ class NoiseSource:
 
     def states(self, keys: Keys, layer: int) -> Ints:
         """The mixers' bits, lowest first, cut into the banks' words: `[pass, word]`."""
-        mixed = [mix(keys, tag, self.seed_words) for tag in self.tags(layer)]
-        words = np.concatenate([*mixed, mixed[0][:, :1]], axis=1, dtype=np.uint64)
-        pairs = words[:, :-1] | words[:, 1:] << np.uint64(WORD_BITS)
+        mixed = np.hstack([mix(keys, tag, self.seed_words) for tag in self.tags(layer)])
+        words = np.ascontiguousarray(mixed.T)  # numpy is quick only along a long axis
         word, offset = np.divmod(np.arange(self.state_words) * self.bits, WORD_BITS)
-        shifted = (pairs[:, word] >> offset.astype(np.uint64)).astype(np.uint16)
-        return shifted & np.uint16((1 << self.bits) - 1)
+        low = words[word]
+        low >>= offset.astype(np.uint32)[:, None]
+        cut = np.flatnonzero(offset + self.bits > WORD_BITS)
+        low[cut] |= words[word[cut] + 1] << (WORD_BITS - offset[cut]).astype(np.uint32)[:, None]
+        mask = (1 << self.bits) - 1
+        return np.ascontiguousarray((low.astype(np.min_scalar_type(mask)) & mask).T)
 
     def run(self, states: Ints, steps: int) -> Ints:
         """The first `steps` outputs from each of `states`: `[pass, step, lane]`."""
+        if len(self.banks) == 1:
+            return self.banks[0].run(states, steps)
         parts = np.split(states, np.cumsum([bank.degree for bank in self.banks])[:-1], axis=1)
         outputs = [bank.run(part, steps) for bank, part in zip(self.banks, parts, strict=True)]
         return np.concatenate(outputs, axis=2)

@@ -20,6 +20,7 @@ MAX_WEIGHTS = 20_000_000  # the largest Artix-7 holds about two million
 MAX_SAMPLES = (1 << SAMPLE_BITS) - 1
 
 _VALUES_AT_ONCE = 1 << 23
+_PASSES_AT_ONCE = 1 << 13  # more would only fall out of the cache
 
 
 def check_run(inputs: int, samples: int, seed: int, first: int) -> None:
@@ -84,6 +85,10 @@ class Network:
         )
 
     @property
+    def _passes_at_once(self) -> int:
+        return min(max(_VALUES_AT_ONCE // self.widest, 1), _PASSES_AT_ONCE)
+
+    @property
     def summary(self) -> ClassFormat | SpreadFormat:
         last = self.layers[-1]
         return summary_format(last.spec, last.mapping, regression=self.regression)
@@ -113,7 +118,7 @@ class Network:
         """`activations` of every sample of each input in order, as many at a time as is quick."""
         self.check_input(x)
         check_run(len(x), samples, seed, first)
-        size = max(_VALUES_AT_ONCE // self.widest, 1)
+        size = self._passes_at_once
         size -= size % samples if size > samples else 0
         for start in range(0, len(x) * samples, size):
             row, sample = np.divmod(np.arange(start, min(start + size, len(x) * samples)), samples)
@@ -151,7 +156,7 @@ class Network:
         self.check_input(x)
         check_run(len(x), samples, seed, first)
         least = samples if self.regression else min(rule.least or samples, samples)
-        size = max(_VALUES_AT_ONCE // (least * self.widest), 1)
+        size = max(self._passes_at_once // least, 1)
         parts = (
             self._tally(x[start : start + size], rule, range(least, samples), seed, first + start)
             for start in range(0, len(x), size)
@@ -176,7 +181,7 @@ class Network:
         totals = np.zeros_like(fmt.terms(np.zeros((len(x), self.live), np.int64), scale))
         counts, rows, done = np.zeros(len(x), np.int64), np.arange(len(x)), 0
         while len(rows) and done < span.stop:
-            room = max(_VALUES_AT_ONCE // (len(rows) * self.widest), 1)
+            room = max(self._passes_at_once // len(rows), 1)
             step = min(max(span.start - done, done // 2, 2), span.stop - done, room)
             of, sample = np.divmod(np.arange(len(rows) * step), step)
             keys = Keys(np.full(len(of), seed), rows[of] + first, sample + done)
