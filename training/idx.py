@@ -8,10 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from ..golden import InputError
-from .streams import MAX_ARRAY_BYTES as MAX_ARRAY_BYTES
-from .streams import open_unpacked as open_unpacked
-from .streams import read_exactly, row_chunks
-from .streams import require_size as require_size
+from .streams import open_unpacked, read_exactly, row_chunks
 
 _MAX_DIMENSIONS = 8
 _TYPES = {0x08: ">u1", 0x09: ">i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
