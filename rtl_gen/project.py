@@ -73,21 +73,17 @@ def _read_record(folder: Path) -> tuple[CoreDesign, str, Part]:
         record = json.loads(path.read_bytes())
         check_name(record["top"])
         part = Part(record["part"]["name"], Resources(**record["part"]["resources"]))
-        if record.keys() >= {"window", "regression"}:
-            return CoreDesign.from_dict(record), record["top"], part
+        return CoreDesign.from_dict(record), record["top"], part
     except (KeyError, TypeError, ValueError) as error:
-        raise InputError(f"{path} is damaged ({error}): run `bayesrtl generate`") from error
-    raise InputError(f"{path.parent} is from an earlier bayesrtl release: run `bayesrtl generate`")
+        raise InputError(
+            f"{path} is damaged or from another release ({error}): run `bayesrtl generate`"
+        ) from error
 
 
-def _recorded_files(folder: Path) -> dict[Path, str | None]:
-    """What was written here before, by its own record, with each file's digest if it has them."""
+def _recorded_files(folder: Path) -> dict[Path, str]:
+    """What was written here before, by its own record, with each file's digest."""
     try:
-        record = json.loads((folder / DESIGN_FILE).read_bytes())
-        if (files := record.get("files")) is None:  # release 0.2 listed only those outside rtl/
-            ends = ["", "_memory", *(f"_layer{k}" for k in range(len(record["layers"])))]
-            verilog = [f"rtl/{record['top']}{end}.v" for end in ends]
-            files = dict.fromkeys([*verilog, *record.get("beside", [])])
+        files = json.loads((folder / DESIGN_FILE).read_bytes())["files"]
         names = {Path(name): written for name, written in files.items()}
     except (OSError, AttributeError, KeyError, TypeError, ValueError):
         return {}

@@ -1,12 +1,11 @@
 """Unchanged steps are not redone, and no old result passes for a current one."""
 
-import json
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
-from bayesrtl import boards, golden, rtl_gen, sim, training
+from bayesrtl import boards, golden, sim, training
 from bayesrtl.boards import ledger
 from bayesrtl.boards.tools import Tool
 from bayesrtl.golden.records import read_record
@@ -191,15 +190,3 @@ def test_a_record_that_was_edited_or_overtaken_counts_as_none(cli, here):
     retrain()
     keep({})
     assert ledger.SYNTH.read("out") is None
-
-
-def test_the_last_releases_verilog_is_refused_and_then_replaced(cli, here):
-    path = Path("out/rtl/design.json")
-    record = json.loads(path.read_text())
-    beside = [name for name in record["files"] if not name.startswith("rtl/")]
-    kept = {key: record[key] for key in ("generator", "top", "part", "layers")}
-    path.write_text(json.dumps(kept | {"beside": beside}))
-    with pytest.raises(golden.InputError, match="from an earlier bayesrtl release"):
-        rtl_gen.open_project("out")
-    assert cli.run("generate", "out", "--name=other", "--part=xc7a35t", "--rate=1000")[0] == 0
-    assert not list(here.rglob("bayesrtl_core*"))
