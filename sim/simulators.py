@@ -76,6 +76,7 @@ def cocotb_environment(simulator: str, module: str, top: str) -> dict[str, str]:
     inherited = simulator_tool(simulator).environment()
     return {k: v for k, v in inherited.items() if not k.startswith(_COCOTBS_OWN)} | {
         "GPI_USERS": _python(),
+        "PYGPI_USERS": f"{__package__}.benches:start",
         "PYGPI_PYTHON_BIN": sys.executable,
         # Without the current folder, whose files must not stand in for libraries.
         "PYTHONPATH": os.pathsep.join(os.path.abspath(k) for k in sys.path if k),  # noqa: PTH100

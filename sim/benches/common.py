@@ -15,6 +15,7 @@ from ...golden.aliases import Ints
 from . import ALIVE, JOB
 
 PERIOD_NS = 10
+_RUNS = 1, 1, 1, 2, 3, 17
 
 
 class Mismatch(AssertionError):
@@ -36,6 +37,12 @@ async def _show_life(period_ps: int) -> None:
 def start_clock(clock: Any, period_ps: int = 1000 * PERIOD_NS) -> None:
     Clock(clock, period_ps, unit="ps", impl="gpi").start(start_high=False)
     cocotb.start_soon(_show_life(period_ps))
+
+
+async def idle(clock: Any, cycles: int) -> None:
+    """`ClockCycles` from a rising edge, with no Python in the cycles between."""
+    await Timer(cycles * PERIOD_NS - 1, "ns")
+    await RisingEdge(clock)
 
 
 def pack(values: Iterable[Any], bits: int) -> int:
@@ -83,7 +90,7 @@ def pauses(seed: int, share: float) -> Iterator[bool]:
     """Pauses for `share` of the time, in runs both short and long."""
     rng = np.random.default_rng(seed)
     while True:
-        yield from [bool(rng.random() < share)] * int(rng.choice([1, 1, 1, 2, 3, 17]))
+        yield from [bool(rng.random() < share)] * _RUNS[rng.integers(len(_RUNS))]
 
 
 async def drive(
@@ -109,6 +116,12 @@ async def drive(
     return seen
 
 
+def require_steady(valid: Any, waiting: object, beat: object) -> None:
+    """`waiting` was offered in the last cycle and not taken. None is no beat."""
+    if waiting is not None and beat != waiting:
+        raise Mismatch(f"a beat on {valid._name} went from {waiting} to {beat} while stalled")
+
+
 async def watch_stream(clock: Any, running: Any, valid: Any, ready: Any, *payload: Any) -> None:
     """Fail on X in a valid beat, and on a beat that changes or leaves before it is taken."""
     waiting = None
@@ -118,8 +131,7 @@ async def watch_stream(clock: Any, running: Any, valid: Any, ready: Any, *payloa
             waiting = None
             continue
         beat = [read(signal) for signal in payload] if read(valid) else None
-        if waiting is not None and beat != waiting:
-            raise Mismatch(f"a beat on {valid._name} went from {waiting} to {beat} while stalled")
+        require_steady(valid, waiting, beat)
         waiting = None if beat is None or read(ready) else beat
         if beat is None:
             await valid.value_change  # so that idle cycles cost no Python

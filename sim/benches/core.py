@@ -12,12 +12,7 @@ from ...golden.aliases import Ints
 from ...golden.mixer import SAMPLE_BITS
 from ...golden.rule import Rule
 from ..stimuli import corner_inputs
-from .common import (
-    Mismatch,
-    pauses,
-    random_values,
-    read,
-)
+from .common import Mismatch, idle, pauses, random_values, read
 from .crowding import crowd
 from .streams import Streams
 
@@ -54,7 +49,7 @@ async def _started(dut: Any) -> Bench:
 async def typical_inputs(dut: Any) -> None:
     bench = await _started(dut)
     bench.send(bench.typical(bench.inputs))
-    await bench.finish()
+    await bench.finish(timed=True)
 
 
 @cocotb.test()
@@ -82,6 +77,7 @@ async def under_pauses(dut: Any, stalls: float, back_pressure: float) -> None:
 async def settings_are_read_with_the_first_beat(dut: Any) -> None:
     """They change at once after it. 70 samples are more than any queue holds."""
     bench = await _started(dut)
+    x = bench.typical(1)
     for seed, samples, number in (
         (2**32 - 1, 0, 2**32 - 1),
         (0xAAAA5555, 70, 0x5555AAAA),
@@ -89,11 +85,11 @@ async def settings_are_read_with_the_first_beat(dut: Any) -> None:
     ):
         bench.configure(seed=seed, samples=samples)
         bench.number = number
-        bench.send(bench.typical(1))
+        bench.send(x)
         await bench.within(samples + 70, bench.beat("s_axis"), "it took no input")
         bench.configure(seed=seed ^ 1, samples=3)
         await bench.within(2, bench.source.wait(), "it took only part of an input")
-    await bench.finish()
+    await bench.finish(timed=True)
 
 
 @cocotb.test()
@@ -128,7 +124,7 @@ async def summaries_behind_a_stalled_frames_end(dut: Any) -> None:
         for bench.sink.pause, cycles in (False, 1), (True, 3):
             await ClockCycles(dut.aclk, cycles)
     bench.send(bench.typical(3))
-    await ClockCycles(dut.aclk, 4 * bench.pass_cycles + 150)
+    await idle(dut.aclk, 4 * bench.pass_cycles + 150)
     bench.sink.pause = False
     await bench.finish()
 
@@ -177,7 +173,7 @@ async def reset_in_mid_frame(dut: Any) -> None:
         bench.send(bench.typical(3))
         if cycles is None:
             await bench.within(2, RisingEdge(dut.m_axis_tvalid), "no answer")
-        await ClockCycles(dut.aclk, cycles or 1)
+        await idle(dut.aclk, cycles or 1)
         await bench.reset()
         bench.send(bench.typical(1))
         await bench.finish()

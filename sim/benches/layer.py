@@ -1,12 +1,12 @@
 """A layer against `golden.Layer`: its sums before any rounding, and its outputs."""
 
 from collections import deque
-from typing import Any, ClassVar
+from collections.abc import Iterator
+from typing import Any
 
 import cocotb
 import numpy as np
-from cocotb.triggers import ClockCycles, RisingEdge
-from cocotbext.axi import AxiStreamBus, AxiStreamSink, AxiStreamSource
+from cocotb.triggers import RisingEdge
 
 from ...golden import Keys
 from ...golden.aliases import Ints
@@ -15,28 +15,10 @@ from ...rtl_gen.layer_block import layer_ports
 from ...rtl_gen.replay import ORDER, SLOTS
 from ...rtl_gen.streams import KEY
 from ..stimuli import corner_inputs, dense_inputs, in_every_row, sparse_inputs
-from .common import (
-    Mismatch,
-    compare,
-    load_job,
-    pack,
-    pauses,
-    read,
-    start_clock,
-    unpack,
-    watch_stream,
-)
+from .common import Mismatch, compare, load_job, pack, pauses, read, start_clock, unpack
+from .ports import Sink, Source
 
 _INPUTS_A_VARIANCE = 16
-_ENDS = {
-    **dict.fromkeys(["i", "orders", "key_i"], AxiStreamSource),
-    **dict.fromkeys(["o", "key_o"], AxiStreamSink),
-}
-
-
-class _Stream(AxiStreamBus):  # type: ignore[misc]
-    _signals: ClassVar = {"tdata": "payload"}
-    _optional_signals: ClassVar = {"tvalid": "valid", "tready": "ready"}
 
 
 def _orders(count: int, replays: int) -> list[tuple[int, bool, bool]]:
@@ -52,25 +34,29 @@ def _orders(count: int, replays: int) -> list[tuple[int, bool, bool]]:
     return orders
 
 
-async def _schedule(dut: Any, ends: dict[str, Any], frames: list[list[int]], orders: Any) -> None:
-    """As the scheduler does: order only whole vectors, and hold fewer than there are slots."""
+def _schedule(
+    dut: Any, sources: dict[str, Source], frames: list[list[int]], orders: Any
+) -> Iterator[None]:
+    """As the scheduler does: order only whole vectors, and hold fewer than there are slots.
+
+    It takes a step at each rising edge.
+    """
     waiting, sent, stored = deque(orders), 0, 0
     retiring: deque[int] = deque()
-    given = taken = retired = 0
+    given = retired = 0
     while waiting:
         while sent < min(retired + SLOTS - 2, len(frames)):
-            ends["i"].send_nowait(frames[sent])
+            sources["i"].words += frames[sent]
             sent += 1
-        await RisingEdge(dut.clk)
+        yield
         stored += read(dut.stored)
-        taken += read(dut.orders_valid) and read(dut.orders_ready)
-        if retiring and retiring[0] < taken:
+        if retiring and retiring[0] < sources["orders"].taken:
             retiring.popleft()
             retired += 1
         while waiting and waiting[0][0] < stored:
             vector, play, retire = waiting.popleft()
             order = ORDER.const({"slot": vector % SLOTS, "play": play, "retire": retire})
-            ends["orders"].send_nowait([order.as_bits()])
+            sources["orders"].words.append(order.as_bits())
             retiring += [given] * retire
             given += 1
 
@@ -105,63 +91,66 @@ async def check(
 
     start_clock(dut.clk)
     dut.rst.value = 1
-    ends = {
-        name: kind(_Stream.from_prefix(dut, name), dut.clk, dut.rst, byte_lanes=1)
-        for name, kind in _ENDS.items()
-        if name in layer_ports(design)
-    }
-    for end in ends.values():
-        end.log.setLevel("WARNING")
-    await RisingEdge(dut.clk)
+    ports, edge = layer_ports(design), RisingEdge(dut.clk)
+    sources = {name: Source(dut, name) for name in ports if name in ("i", "orders", "key_i")}
+    sinks = {name: Sink(dut, name) for name in ports if name in ("o", "key_o")}
+    await edge
     dut.rst.value = 0
-    await RisingEdge(dut.clk)
-    cocotb.start_soon(watch_stream(dut.clk, lambda: True, dut.o_valid, dut.o_ready, dut.o_payload))
+    await edge
     frames = [
         [pack(values, spec.x.bits) for values in row.reshape(-1, design.width)]
         for row in np.pad(x, ((0, 0), (0, -spec.takes % design.width)))
     ]
     for beats in frames:
         beats[-1] |= 1 << design.width * spec.x.bits
-    if design.replays:
-        cocotb.start_soon(_schedule(dut, ends, frames, orders))
-    else:
-        ends["i"].send_nowait([word for vector in of for word in frames[vector]])
+    schedule = _schedule(dut, sources, frames, orders if design.replays else [])
+    if not design.replays:
+        sources["i"].words += (word for vector in of for word in frames[vector])
     if key_words:
-        ends["key_i"].send_nowait(key_words)
+        sources["key_i"].words += key_words
 
-    for seed, end in enumerate(ends.values() if stalls else ()):
-        end.set_pause_generator(pauses(seed, stalls))
-    sink, key_sink, stopped = ends["o"], ends.get("key_o"), ends.get(held or "")
-    if stopped:
-        stopped.pause = True
+    ends: list[Source | Sink] = [*sources.values(), *sinks.values()]
+    for seed, end in enumerate(ends if stalls else ()):
+        end.pauses = pauses(seed, stalls)
+    words, keys_out = sinks["o"].words, sinks["key_o"].words if key_words else []
+    if stopped := sinks.get(held or ""):
+        stopped.held = True
+    sums: list[int] = []
+
+    async def cycle() -> bool:
+        """Whether it brought sums."""
+        await edge
+        for end in ends:
+            end.step()
+        next(schedule, None)
+        return bool(read(dut.sums_valid))
+
     beats_out = -(-spec.gives // drain)
-    sums, patience, quiet = [], design.slowest + design.drain_latency, 0
+    patience, quiet = design.slowest + design.drain_latency, 0
     for _ in range(20 * (passes + 2) * patience):
-        if stopped:
-            quiet = 0 if read(dut.sums_valid) else quiet + 1
-            if quiet > min(2 * patience, silence):
-                stopped.pause, stopped = False, None
-        await RisingEdge(dut.clk)
-        if read(dut.sums_valid):
+        quiet += 1
+        if await cycle():
             sums += unpack(read(dut.sums), design.sum, design.sums_a_cycle)
+            quiet = 0
+        if stopped and quiet > min(2 * patience, silence):
+            stopped.held = False
         summed = len(sums) >= passes * spec.positions * spec.outputs  # a pool may drop the last
-        keyed = not key_sink or key_sink.count() >= passes
-        if summed and keyed and sink.count() >= passes * beats_out:
+        if summed and len(keys_out) >= len(key_words) and len(words) >= passes * beats_out:
             break
     else:
-        raise Mismatch(f"the layer stopped after {sink.count()} output beats")
-    await ClockCycles(dut.clk, 2 * design.drain_latency)
+        raise Mismatch(f"the layer stopped after {len(words)} output beats")
+    for _ in range(2 * design.drain_latency):
+        await cycle()
 
     expected = layer.sums(x, keys, design.index, of)
     padded = spec.outputs + -spec.outputs % design.sums_a_cycle
     real = [total for i, total in enumerate(sums) if i % padded < spec.outputs]
     compare(real, expected, ("pass", "output"), "sum of ")
-    words = sink.read_nowait()
     y = np.pad(layer.activate(expected), ((0, 0), (0, -spec.gives % drain)))
     compare([v for w in words for v in unpack(w, spec.y, drain)], y, ("pass", "output"))
     last = np.arange(len(words)) % beats_out == beats_out - 1
     compare([w >> drain * spec.y.bits for w in words], last.astype(int), ["last flag of beat"])
-    if key_sink and key_sink.read_nowait() != key_words:
+    if keys_out != key_words:
         raise Mismatch("the keys that left differ from those that entered")
 
 
@@ -192,5 +181,6 @@ async def queues_fill(dut: Any, held: str) -> None:
     layer, design, density = load_job()
     queued = SLOTS if held == "key_o" else design.queue_depth // layer.mapping.beats(layer.spec)
     count = queued + (0 if design.replays else SLOTS) + 10
-    x = sparse_inputs(layer.spec, count, min(density, 8 / layer.spec.inputs))
+    values = 2 if held == "key_o" else 8  # a key is a key, however short its pass
+    x = sparse_inputs(layer.spec, count, min(density, values / layer.spec.inputs))
     await check(dut, x, held=held)

@@ -1,31 +1,59 @@
 """The two AXI4-Streams of a core, for the benches of the modules that have them."""
 
+from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import cocotb
 import numpy as np
-from cocotb.triggers import ClockCycles, RisingEdge, SimTimeoutError, with_timeout
+from cocotb.simtime import convert
+from cocotb.triggers import RisingEdge, SimTimeoutError, with_timeout
 from cocotbext.axi import AxiStreamBus, AxiStreamFrame, AxiStreamSink, AxiStreamSource
 
-from ...golden import IntFormat
+from ...golden import IntFormat, Network
 from ...golden.aliases import Ints
+from ...golden.layer import row_counts
+from ...golden.mapping import MAX_ROWS
 from ...golden.rule import Rule
 from ...golden.summary_formats import ABSTAIN_BIT
-from ...rtl_gen.design import OUTPUT_BITS
 from ...rtl_gen.summary.costs import finishing_cycles
+from ...rtl_gen.system.protocol import OUTPUT_BITS
 from ..frames import frame_bytes
+from ..pace import most_cycles
 from ..rules import edge_rule, frame_axes
 from ..stimuli import sparse_inputs
 from .common import (
     PERIOD_NS,
     Mismatch,
     compare,
+    idle,
     load_job,
     read,
     start_clock,
     unpack,
     watch_stream,
 )
+
+
+@dataclass(frozen=True)
+class _Owed:
+    """An input as the core takes it. Golden answers late, since a reset drops many."""
+
+    network: Network
+    x: Ints
+    number: int
+    seed: int
+    samples: int
+    rule: Rule | None
+    wrong_length: bool
+
+    def answer(self) -> Ints:
+        words: Ints = self.network.frames(
+            self.x[None], self.rule, samples=self.samples, seed=self.seed, first=self.number
+        )[0]
+        if self.rule:
+            words[-1] |= self.wrong_length << ABSTAIN_BIT
+        return words
 
 
 class Streams:
@@ -41,7 +69,7 @@ class Streams:
         self.network, self.design, self.density, self.inputs = load_job()
         self.spec = self.network.layers[0].spec
         self.pass_cycles = sum(k.slowest + k.drain_latency for k in self.design.layers)
-        self.owed: list[tuple[int, int, Rule | None, Ints, bool]] = []
+        self.owed: list[_Owed] = []
         self.number = 0
         start_clock(dut.aclk)
         dut.aresetn.value = 0
@@ -74,7 +102,8 @@ class Streams:
         """Wait for the clock edge at which a beat moves."""
         valid, ready = (getattr(self.dut, f"{port}_{name}") for name in ("tvalid", "tready"))
         await RisingEdge(self.dut.aclk)
-        while not (read(valid) and read(ready)):
+        while low := [wire for wire in (valid, ready) if not read(wire)]:
+            await low[0].value_change
             await RisingEdge(self.dut.aclk)
 
     def typical(self, count: int) -> Ints:
@@ -96,14 +125,8 @@ class Streams:
             numbers = [self.number] * self.design.beat_bytes + [self.number ^ 1]
             self.source.send_nowait(AxiStreamFrame(data, tuser=numbers))
             taken = self.spec.x.saturate(np.pad(sent, (0, size))[:size])
-            samples = max(self.samples, 1)
-            (expected,) = self.network.frames(
-                taken[None], self.rule, samples=samples, seed=self.seed, first=self.number
-            )
-            wrong_length = len(sent) != size
-            if self.rule:
-                expected[-1] |= wrong_length << ABSTAIN_BIT
-            self.owed.append((self.number, samples, self.rule, expected, wrong_length))
+            settings = self.number, self.seed, max(self.samples, 1), self.rule
+            self.owed.append(_Owed(self.network, taken, *settings, len(sent) != size))
             self.number += 1
 
     async def within(self, passes: int, awaitable: Any, what: str) -> Any:
@@ -113,18 +136,38 @@ class Streams:
         except SimTimeoutError:
             raise Mismatch(f"the core hung: {what}") from None
 
-    async def finish(self) -> None:
-        """Check every answer owed, and that nothing follows them."""
-        for number, samples, rule, expected, wrong_length in self.owed:
-            frame = await self.within(
-                samples, self.sink.recv(False), f"no answer to input {number}"
+    async def _answer(self, owed: _Owed) -> Any:
+        where, axes = f"input {owed.number}", frame_axes(owed.rule)[1:]
+        frame = await self.within(owed.samples, self.sink.recv(False), f"no answer to {where}")
+        got = [v for word in frame.tdata for v in unpack(word, IntFormat(OUTPUT_BITS, True), 1)]
+        compare(got, expected := owed.answer(), axes, f"{where}, ")
+        flags = np.full(expected.shape, int(owed.wrong_length))
+        compare(frame.tuser, flags, axes, f"error flag of {where}, ")
+        return frame
+
+    def _require_pace(self, steps: int) -> None:
+        """Of the answers owed, which took `steps` of simulated time."""
+        runs = (k.network.passes(k.x[None], k.samples, k.seed, k.number) for k in self.owed)
+        *taken, _ = zip(*chain.from_iterable(runs), strict=True)
+        activity = [row_counts(np.concatenate(values), MAX_ROWS) for values in taken]
+        samples = [k.samples for k in self.owed]
+        most = most_cycles(self.design, activity, samples)
+        took = round(convert(steps, "step", to="ns") / PERIOD_NS)
+        if took > most:
+            raise Mismatch(
+                f"the core is slow: {sum(samples)} passes took {took:,} cycles, "
+                f"where its design allows {most:,}"
             )
-            axes = frame_axes(rule)[1:]
-            got = [v for word in frame.tdata for v in unpack(word, IntFormat(OUTPUT_BITS, True), 1)]
-            compare(got, expected, axes, f"input {number}, ")
-            flags = np.full(expected.shape, int(wrong_length))
-            compare(frame.tuser, flags, axes, f"error flag of input {number}, ")
+
+    async def finish(self, *, timed: bool = False) -> None:
+        """Check every answer owed, and that nothing follows them.
+
+        If `timed`, they are raw samples that nothing stalled, and must keep the design's pace.
+        """
+        frames = [await self._answer(owed) for owed in self.owed]
+        if timed:
+            self._require_pace(frames[-1].sim_time_end - frames[0].sim_time_start)
         self.owed.clear()
-        await ClockCycles(self.dut.aclk, min(self.pass_cycles, 300))
+        await idle(self.dut.aclk, min(self.pass_cycles, 300))
         if not self.sink.empty() or self.sink.active or read(self.dut.m_axis_tvalid):
             raise Mismatch("the core gave more than it was asked for")

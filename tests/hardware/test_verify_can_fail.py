@@ -73,6 +73,8 @@ def test_one_changed_bit_of_a_memory_is_found(folder, name, address, bit, test):
         ),
         ("_layer1", r"(_a\)) \* ", r"\1 + ", "the Verilog gave"),
         ("", r"(tlast) != ", r"\1 == ", "error flag"),
+        # Each pass waits for the one before, so the answers are right but late.
+        ("", r"(= \| \{ )(i_valid, keys_valid)", r"\1under_way, \2", "slow: 4 passes took"),
         ("", r"(assign m_axis_tdata = )", r"\1 1'bx ^ ", "m_axis_tdata is [01]*X"),
     ],
 )
