@@ -59,6 +59,9 @@ class Subject:
     def family(self) -> Family:
         return family_of(self.project.part.name)
 
+    def synthesis(self) -> Synthesis:
+        return run_yosys(self.contents, self.top, family=self.family)
+
     def netlist(self) -> bytes:
         return netlist_of(self.contents, self.top, family=self.family)
 
@@ -68,8 +71,7 @@ def synth(folder: Path | str) -> Fit:
     with locked(folder):
         subject, keep = Subject.of(folder), SYNTH.begin(folder)
         subject.project.require_current_memories()
-    part, family = subject.project.part, subject.family
-    synthesis = run_yosys(subject.contents, subject.top, family=family)
-    fit = Fit(Part(part.name, family.own(part.resources)), synthesis, subject.board)
+    part, synthesis = subject.project.part, subject.synthesis()
+    fit = Fit(Part(part.name, subject.family.own(part.resources)), synthesis, subject.board)
     keep(asdict(fit), fit.fits)
     return fit

@@ -10,13 +10,13 @@ from typing import Unpack
 
 from .. import rtl_gen
 from ..golden import InputError
+from ..golden.cache import digest
 from ..golden.contents import memory_images
 from ..golden.files import locked
 from ..rtl_gen import Goal, Plan, Project, open_project
 from ..rtl_gen.base import TOP
 from ..rtl_gen.system import files as wrappers
 from ..rtl_gen.verilog import core_modules
-from .cache import digest
 from .families import XC7
 from .record import FOLDER, RECORD, recorded
 from .rendering import render

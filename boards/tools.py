@@ -13,7 +13,7 @@ from filelock import FileLock
 
 from ..golden import InputError
 from ..golden.aliases import Progress, no_progress
-from .cache import cache_folder
+from ..golden.cache import cache_folder
 
 _COMPLETE = "installed"
 
@@ -24,6 +24,13 @@ def _version(program: str, flag: str) -> str:
     done = subprocess.run([program, flag], input=asked, capture_output=True, text=True, check=False)
     found = re.search(r"\d+\.\d+", done.stdout)
     return found[0] if found else "0.0"
+
+
+def require_plain_cache() -> None:
+    if " " in str(folder := cache_folder()):
+        raise InputError(
+            f"Verilator cannot build in {folder}: set BAYESRTL_CACHE to a path with no spaces"
+        )
 
 
 @dataclass(frozen=True)
@@ -78,6 +85,7 @@ TCLSH = Tool("tclsh", "-", (8, 5), package="tk")  # runs the Vivado script where
 def install_tools(progress: Progress = no_progress) -> dict[str, Path]:
     """Install from conda-forge each tool that is missing or too old. Returns where they all are."""
     tools = ICARUS, VERILATOR, YOSYS, TCLSH
+    require_plain_cache()
     cache_folder().mkdir(parents=True, exist_ok=True)
     with FileLock(cache_folder() / "tools.lock"):
         for done, tool in enumerate(tools):

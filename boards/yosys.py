@@ -11,11 +11,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from filelock import FileLock
+
 from ..golden import CheckError
+from ..golden.cache import cache_folder, digest
 from ..golden.files import write_atomically
 from ..golden.processes import ending, run
 from ..rtl_gen import Resources
-from .cache import cache_folder, digest
 from .families import FAMILIES, XC7, Family
 from .rendering import render
 from .tools import YOSYS
@@ -96,16 +98,14 @@ def _synthesized(
     staged["script.ys"] = render("synth.ys", sources=plain, top=top, family=family, dsps=dsps)
     key = digest(staged, YOSYS.version(), [field.name for field in fields(Synthesis)])
     figures, netlist = (cache_folder() / "synthesis" / f"{key}.{k}" for k in ("json", "v.gz"))
-    if not (figures.exists() and netlist.exists()):
-        with TemporaryDirectory(prefix="bayesrtl-") as scratch:
-            folder = Path(scratch)
-            run_script(folder, staged)
-            write_atomically(
-                {
-                    netlist: gzip.compress((folder / "netlist.v").read_bytes(), compresslevel=1),
-                    figures: json.dumps(asdict(_figures(folder, top, family))).encode(),
-                }
-            )
+    figures.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(figures.with_suffix(".lock")):  # whoever comes second waits for the result
+        if not (figures.exists() and netlist.exists()):
+            with TemporaryDirectory(prefix="bayesrtl-") as scratch:
+                run_script(folder := Path(scratch), staged)
+                packed = gzip.compress((folder / "netlist.v").read_bytes(), compresslevel=1)
+                found = json.dumps(asdict(_figures(folder, top, family))).encode()
+            write_atomically({netlist: packed, figures: found})
     return figures, netlist
 
 

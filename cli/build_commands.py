@@ -40,12 +40,13 @@ def build(
         session.show(steps.generate(out, hardware, force, progress))
         report = partial(reporting.report, out, hardware.samples, examples)
         try:
-            session.show(steps.verify(out, checks, force, progress))
-            session.show(steps.synth(out, progress))
+            with steps.looking_ahead(out, simulate):
+                session.show(steps.verify(out, checks, force, progress))
+                session.show(steps.synth(out, progress))
+                session.show(report(simulate, force, progress))
         except CheckError:  # the page says what failed
             session.show(report(False, force, progress))
             raise
-        session.show(report(simulate, force, progress))
 
 
 @app.command()

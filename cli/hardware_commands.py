@@ -36,11 +36,12 @@ def explore(
     json: o.Json = False,
 ) -> None:
     """The planner's front of area against speed, as a table and a plot."""
-    from . import planning, steps
+    from ..boards import find_part
+    from . import planning
     from .session import Session
 
     with Session(json) as session:
-        target = steps.find_part(board=board, part=part, clock=clock)
+        target = find_part(board=board, part=part, clock=clock)
         goal = planning.goal(target, sampling, samples, None, budget)
         session.show(planning.explore(folder, target, goal, out, session.progress))
 

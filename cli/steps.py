@@ -1,21 +1,24 @@
 """The steps from a model to a programmed board."""
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 
-from pydantic import TypeAdapter
-
 from .. import boards, golden, sim
-from ..boards import Target
-from ..boards import find_part as find_part
+from ..boards import Target, find_part
 from ..boards.flows import changed_since_build
 from ..boards.ledger import GENERATE, MEMORIES, MODEL, NETLIST, SYNTH, VERIFY
+from ..boards.synthesis import Subject
 from ..boards.tools import YOSYS
 from ..golden.aliases import Progress
 from ..golden.cache import digest
 from ..golden.files import locked
+from ..golden.processes import side_by_side
 from ..rtl_gen import Goal
 from ..rtl_gen.verilog import check_name
+from ..sim.harness import build_harness
 from ..sim.regression import check_options
 from ..sim.verification import Verification, check_junit_file
 from . import planning, text
@@ -34,10 +37,8 @@ def wanted(options: Hardware) -> tuple[Target, Goal]:
 
 def check_build(checks: Checks) -> None:
     """Refuse before training what a later step would refuse."""
-    check_options(checks.sim, checks.inputs)
+    check_options(checks.sim, checks.inputs, coverage=checks.coverage)
     YOSYS.require()
-    if checks.coverage and checks.sim == "icarus":
-        raise golden.InputError("only Verilator counts coverage")
     if checks.junit:
         check_junit_file(checks.junit)
 
@@ -53,6 +54,23 @@ def generate(folder: Path, options: Hardware, force: bool, progress: Progress) -
         result = planning.generate(folder, target, goal, name, spare, progress)
         GENERATE.keep(folder, asdict(result), settings)
     return result
+
+
+@contextmanager
+def looking_ahead(folder: Path, simulate: bool) -> Iterator[None]:
+    """Meanwhile, fill the cache for `synth` and, if it is to `simulate`, for the report.
+
+    What fails here fails again in its own step, which says why.
+    """
+    jobs: list[Callable[[], object]] = []
+    if not SYNTH.current(folder):
+        subject = Subject.of(folder)
+        core = subject.project
+        jobs.append(subject.synthesis)
+        if simulate:
+            jobs.append(partial(build_harness, core.sources(), core.top, core.design))
+    with side_by_side(jobs):
+        yield
 
 
 def verify(
@@ -77,7 +95,7 @@ def verify(
     else:
         record = VERIFY.current(folder, simulator=checks.sim, inputs=inputs)
     if record and record.passed and not (force or special):
-        found, when = TypeAdapter(Verification).validate_python(record.result), record.when
+        found, when = Verification.from_dict(record.result), record.when
     elif netlist:
         found, when = sim.verify_netlist(folder, inputs=inputs, progress=progress), None
     else:

@@ -9,14 +9,16 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from ..boards.cache import cache_folder, digest
-from ..boards.tools import VERILATOR, Tool
+from ..boards.tools import VERILATOR, Tool, require_plain_cache
 from ..golden import CheckError
+from ..golden.cache import cache_folder, digest
 from ..golden.processes import Command, cores, ending, run
 
 _KEPT_BUILDS = 200
 _COMPLETE = "complete"
 _RULES = "verilated.mk"
+# Each file costs the compiler half a second. Functions keep the size that Verilator gives them.
+_FEW_FILES = ("--output-split", "100000", "--output-split-cfuncs", "20000")
 
 
 def run_build(command: Command, folder: Path, tool: Tool) -> None:
@@ -75,6 +77,7 @@ def verilated_with(
 
     `options` go to Verilator. The program is linked with the shared `library`.
     """
+    require_plain_cache()
     rules = files(__package__).joinpath(_RULES).read_bytes()
     command = [
         *("--cc", "--exe", "-O3", "-Wno-fatal", "-Mdir", ".", "--prefix", "Vcore"),
@@ -91,6 +94,7 @@ def verilated_with(
         (shared := cache_folder() / "verilator" / name).mkdir(parents=True, exist_ok=True)
         make = ["make", f"-j{cores()}", "-f", _RULES, f"SHARED={shared}", *linked]
         with FileLock(shared / "lock"):
+            make += [] if any(shared.glob("*.o")) else ["FIRST=1"]
             run_build([*make, "shared"], folder, VERILATOR)
         run_build([*make, "program"], folder, VERILATOR)
 
@@ -101,4 +105,4 @@ def verilated_with(
 def verilated(loop: str, sources: Mapping[str, bytes], top: str, options: Sequence[str]) -> Path:
     """The program that `<loop>.cpp` makes with module `top`."""
     main = files(__package__).joinpath(f"{loop}.cpp").read_bytes()
-    return verilated_with(main, sources, top, options)
+    return verilated_with(main, sources, top, [*_FEW_FILES, *options])

@@ -15,7 +15,7 @@ from ..golden.backends import ExactBackend
 from ..golden.files import locked
 from ..golden.network import check_run
 from ..golden.processes import ending, started
-from ..rtl_gen import CoreDesign, open_project
+from ..rtl_gen import CoreDesign, Project, open_project
 from ..rtl_gen.summary.costs import finishing_cycles
 from ..rtl_gen.timing import patience
 from .builds import verilated
@@ -45,6 +45,52 @@ def build_harness(
     return verilated("harness", contents, top, [*defines, *options])
 
 
+def simulate(
+    program: Path,
+    project: Project,
+    x: Ints,
+    rule: Rule | None,
+    *,
+    samples: int,
+    seed: int,
+    first: int,
+    progress: Progress = no_progress,
+) -> Simulation:
+    """`RtlBackend.run`, on a `program` of `build_harness`."""
+    design, shape = project.design, project.model.network.frame_shape(rule, samples)
+    frames, words = frame_bytes(design, x), np.empty((len(x), prod(shape) + 1), np.int64)
+    silence = patience(design)
+    if rule:
+        silence = (samples + design.window) * silence + finishing_cycles(design.summary)
+    settings = int(rule is not None), *astuple(rule or Rule())
+    command = [*map(str, (program, seed, samples, first, *frames.shape, silence, *settings))]
+    with TemporaryFile() as stream:
+        stream.write(frames.tobytes())
+        stream.seek(0)
+        pipes = {"stdin": stream, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        with started(command, cwd=project.folder / "mem", **pipes) as process:
+            _collect(process, words, first, progress)
+    return Simulation(words[:, :-1].reshape(len(x), *shape), words[:, -1])
+
+
+def _collect(
+    process: "subprocess.Popen[bytes]", words: Ints, first: int, progress: Progress
+) -> None:
+    assert process.stdout and process.stderr
+    for done, row in enumerate(words):
+        answer = process.stdout.read(row.nbytes)
+        if len(answer) < row.nbytes:
+            reason = process.stderr.read().decode().strip()
+            if not reason and process.wait():
+                reason = f"the simulator ended with {ending(process.wait())}"
+            reason = reason or "a frame was short"
+            raise CheckError(f"simulation failed at input {first + done}: {reason}")
+        row[:] = np.frombuffer(answer, np.int64)
+        progress("Simulating", done + 1, len(words))
+    if process.stdout.read(1):
+        raise CheckError("simulation failed: the core's frames are too long")
+
+
 class RtlBackend(ExactBackend):
     """The Verilog and memories in a model's folder, simulated. `cycles` counts over all calls."""
 
@@ -59,9 +105,6 @@ class RtlBackend(ExactBackend):
     def busy(self) -> list[float] | None:
         """Each layer's busy share, over the predictions so far that took a fixed count."""
         return (self._work / self._working_time).tolist() if self._working_time else None
-
-    def _program(self) -> Path:
-        return build_harness(self.project.sources(), self.project.top, self.project.design)
 
     def rows_at_once(self, samples: int) -> int:
         """Many, since each run starts with an empty pipeline."""
@@ -85,40 +128,14 @@ class RtlBackend(ExactBackend):
 
         With a `rule`, the answers are summaries.
         """
-        network, design = self.model.network, self.project.design
-        network.check_input(x)
+        project, progress = self.project, self.progress
+        self.model.network.check_input(x)
         check_run(len(x), samples, seed, first)
-        self.progress("Compiling the simulator", 0, 1)
-        program = self._program()
-        self.progress("Compiling the simulator", 1, 1)
-        frames, shape = frame_bytes(design, x), network.frame_shape(rule, samples)
-        words = np.empty((len(x), prod(shape) + 1), np.int64)
-        silence = patience(design)
-        if rule:
-            silence = (samples + design.window) * silence + finishing_cycles(design.summary)
-        settings = int(rule is not None), *astuple(rule or Rule())
-        command = [*map(str, (program, seed, samples, first, *frames.shape, silence, *settings))]
-        with TemporaryFile() as stream:
-            stream.write(frames.tobytes())
-            stream.seek(0)
-            pipes = {"stdin": stream, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-            with started(command, cwd=self.project.folder / "mem", **pipes) as process:
-                self._collect(process, words, first)
-        result = Simulation(words[:, :-1].reshape(len(x), *shape), words[:, -1])
+        progress("Compiling the simulator", 0, 1)
+        program = build_harness(project.sources(), project.top, project.design)
+        progress("Compiling the simulator", 1, 1)
+        result = simulate(
+            program, project, x, rule, samples=samples, seed=seed, first=first, progress=progress
+        )
         self.cycles += result.cycles
         return result
-
-    def _collect(self, process: "subprocess.Popen[bytes]", words: Ints, first: int) -> None:
-        assert process.stdout and process.stderr
-        for done, row in enumerate(words):
-            answer = process.stdout.read(row.nbytes)
-            if len(answer) < row.nbytes:
-                reason = process.stderr.read().decode().strip()
-                if not reason and process.wait():
-                    reason = f"the simulator ended with {ending(process.wait())}"
-                reason = reason or "a frame was short"
-                raise CheckError(f"simulation failed at input {first + done}: {reason}")
-            row[:] = np.frombuffer(answer, np.int64)
-            self.progress("Simulating", done + 1, len(words))
-        if process.stdout.read(1):
-            raise CheckError("simulation failed: the core's frames are too long")

@@ -15,17 +15,17 @@ from ..boards.rendering import TEMPLATES
 from ..boards.synthesis import Subject
 from ..boards.tools import YOSYS
 from ..boards.yosys import run_script
-from ..golden import Backend, CheckError, InputError
+from ..golden import CheckError, InputError
 from ..golden.aliases import Ints, Progress, no_progress
 from ..golden.exporting import differing_memories
 from ..golden.network import check_run
 from ..rtl_gen.timing import patience
 from .builds import cached_build
-from .harness import RtlBackend, build_harness
-from .regression import Verification, check_options
+from .harness import build_harness, simulate
+from .regression import check_options
 from .rules import early_rule, frame_axes
-from .runner import Outcome
-from .stimuli import corner_inputs, sparse_inputs
+from .stimuli import corner_inputs, input_densities, sparse_inputs
+from .verification import Outcome, Verification
 from .virtual import MAX_SECONDS, VirtualBoard
 
 _CELLS = files(__package__) / "netlist_cells"
@@ -58,18 +58,6 @@ def simulation_sources(netlist: bytes, top: str, family: Family) -> dict[str, by
     return {"flat.v": (folder / "flat.v").read_bytes()} | cell_models(family)
 
 
-class _Core(RtlBackend):
-    """A core's netlist. Its memories are inside it, so it runs whatever their files held."""
-
-    def __init__(self, subject: Subject, sources: dict[str, bytes]) -> None:
-        Backend.__init__(self, subject.project.model)
-        self.project, self.progress, self.cycles = subject.project, no_progress, 0
-        self._built = build_harness(sources, subject.top, subject.project.design, _OPTIONS)
-
-    def _program(self) -> Path:
-        return self._built
-
-
 @contextmanager
 def _simulated(subject: Subject, progress: Progress) -> Iterator[Callable[..., Ints]]:
     """What runs the netlist as `Network.frames`: a board's at its UART, a core's at its ports."""
@@ -79,8 +67,8 @@ def _simulated(subject: Subject, progress: Progress) -> Iterator[Callable[..., I
     progress("Compiling the netlist", 0, 1)
     sources = simulation_sources(netlist, subject.top, subject.family)
     if not subject.board:
-        core = _Core(subject, sources)
-        yield lambda x, rule, **settings: core.run(x, rule, **settings).outputs
+        program = build_harness(sources, subject.top, project.design, _OPTIONS)
+        yield lambda x, rule, **settings: simulate(program, project, x, rule, **settings).outputs
         return
     with VirtualBoard(
         project.folder, seconds=MAX_SECONDS, sources=sources, options=_OPTIONS
@@ -120,7 +108,7 @@ def verify_netlist(
     model = subject.project.model
     differing = differing_memories(model, folder)
     network, first = model.network, model.network.layers[0]
-    density = model.activity[0].sum(axis=1).mean() / first.spec.takes
+    density = input_densities(model)[0]
     typical = sparse_inputs(first.spec, inputs, density) if raw is None else model.quantize(raw)
     check_run(len(typical), samples, _SEED, 0)
     tests = {

@@ -21,8 +21,7 @@ from .coverage import merge_coverage
 from .runner import run_bench
 from .simulators import SIMULATORS, simulator_tool
 from .stimuli import input_densities
-from .verification import Outcome
-from .verification import Verification as Verification
+from .verification import Outcome, Verification
 
 MAX_INPUTS = 100_000
 _ICARUS_MULTIPLIERS = 40  # up to here, Icarus, which alone shows X, is quick enough
@@ -66,8 +65,10 @@ def _core(folder: Path, inputs: int, progress: Progress) -> _Subject:
     return _Subject(folder, sources, {k: f"rtl/{k}" for k in sources}, benches, differing, small)
 
 
-def check_options(simulator: str | None, inputs: int) -> None:
+def check_options(simulator: str | None, inputs: int, *, coverage: bool = False) -> None:
     require_range("inputs", inputs, 1, MAX_INPUTS)
+    if coverage and simulator == "icarus":
+        raise InputError("only Verilator counts coverage")
     for name in [simulator] if simulator else SIMULATORS:
         simulator_tool(name).require()
 
@@ -99,9 +100,7 @@ def verify(
     is_block = path.is_file() or (path.suffix == ".v" and not path.exists())
     subject = _block(path) if is_block else _core(path, inputs, progress)
     simulator = simulator or ("icarus" if subject.small and not coverage else "verilator")
-    check_options(simulator, inputs)
-    if coverage and simulator != "verilator":
-        raise InputError("only Verilator counts coverage")
+    check_options(simulator, inputs, coverage=coverage)
     chosen, _, tests = only.partition(".")
     if chosen and chosen not in subject.benches:
         raise InputError(f"there is no bench {chosen!r}: choose from {', '.join(subject.benches)}")

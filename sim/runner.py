@@ -14,7 +14,7 @@ from ..golden.files import replacing
 from ..golden.processes import ending, run
 from .benches import ALIVE, JOB
 from .simulators import cocotb_environment, icarus, verilator
-from .verification import Outcome as Outcome
+from .verification import Outcome
 
 STILL_SECONDS = 300
 _NOT_PASSED = ("failure", "error", "skipped")

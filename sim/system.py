@@ -8,8 +8,9 @@ from .. import boards
 from ..boards.tools import VERILATOR
 from ..golden import InputError
 from .builds import run_build
-from .runner import Outcome, run_bench
+from .runner import run_bench
 from .stimuli import input_densities
+from .verification import Outcome
 
 _C_OPTIONS = ("-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror", "-O1", "-shared", "-fPIC")
 

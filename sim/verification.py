@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 from xml.etree import ElementTree
 
 from ..golden.files import require_writable, write_file
@@ -34,6 +35,13 @@ class Verification:
     differing_memories: list[str]
     """Files that are not the model's, by plain comparison: it sees words that nothing reads."""
     coverage: Coverage | None = None
+
+    @classmethod
+    def from_dict(cls, fields: dict[str, Any]) -> "Verification":
+        """The inverse of `dataclasses.asdict`."""
+        outcomes = [Outcome(**outcome) for outcome in fields["outcomes"]]
+        coverage = fields["coverage"] and Coverage(**fields["coverage"])
+        return cls(fields["simulator"], outcomes, fields["differing_memories"], coverage)
 
     @property
     def failures(self) -> list[str]:

@@ -1,7 +1,8 @@
 import pytest
 
-from bayesrtl.boards.tools import VERILATOR
+from bayesrtl.boards.tools import VERILATOR, install_tools
 from bayesrtl.golden import InputError
+from bayesrtl.sim.builds import verilated_with
 
 
 @pytest.mark.parametrize(
@@ -18,3 +19,12 @@ def test_a_tool_on_the_path_is_used_only_if_new_enough(tmp_path, monkeypatch, ve
     else:
         with pytest.raises(InputError, match="run `bayesrtl tools install`"):
             VERILATOR.require()
+
+
+def test_a_cache_with_a_space_stops_only_what_verilator_would_do_there(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setenv("BAYESRTL_CACHE", str(tmp_path / "my cache"))
+    assert VERILATOR.find() is None
+    for call in (install_tools, lambda: verilated_with(b"", {}, "top", [])):
+        with pytest.raises(InputError, match="a path with no spaces"):
+            call()
