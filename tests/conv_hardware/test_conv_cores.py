@@ -59,7 +59,7 @@ def test_a_board_loads_new_kernels_at_run_time(tmp_path):
     board_project(first, tmp_path / "first", width=4)
     save_model(second, tmp_path / "second")
     x = sparse(np.random.default_rng(0), second.network.layers[0].spec.x, (3, 36))
-    with VirtualBoard(tmp_path / "first", seconds=300) as board:
+    with VirtualBoard(tmp_path / "first", seconds=300, options=("-CFLAGS", "-O0")) as board:
         load_board(tmp_path / "second", board.port)
         with BoardBackend(tmp_path / "second", board.port) as backend:
             got = backend.outputs(x, samples=3, seed=5)

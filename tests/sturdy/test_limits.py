@@ -16,7 +16,7 @@ from typer.testing import CliRunner
 from bayesrtl.cli.main import app
 from bayesrtl.golden import formats, geometry, lfsr, network
 from bayesrtl.sim import regression, runner
-from bayesrtl.training import cifar, encoder, idx, train  # noqa: F401 (loaded before the cap)
+from bayesrtl.training import cifar, encoder, streams, train  # noqa: F401 (loaded before the cap)
 from bayesrtl.training.heads import choice
 from bayesrtl.training.tables import gathering
 from factories import project_for, random_model
@@ -108,7 +108,7 @@ def test_what_is_too_large_is_refused_at_once(root, arguments, named, monkeypatc
         ("Bits of an activation", formats.MAX_ACTIVATION_BITS),
         ("Multipliers", lfsr.MAX_LANES),
         ("Samples", network.MAX_SAMPLES),
-        ("Bytes of one array", idx.MAX_ARRAY_BYTES),
+        ("Bytes of one array", streams.MAX_ARRAY_BYTES),
         ("Bytes of a CIFAR-10", cifar.MAX_BYTES),
         ("Cells", gathering.MAX_CELLS),
         ("Characters of a text", encoder.MAX_TEXT_CHARACTERS),
