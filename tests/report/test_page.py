@@ -74,7 +74,8 @@ def test_a_signal_is_drawn_as_a_trace():
 
 @pytest.fixture(scope="module")
 def project(tmp_path_factory):
-    model = random_model([9, 3], activations=[golden.IntFormat(12)], live=2)
+    dealt = golden.Mapping(1, 2, dealt=True)
+    model = random_model([9, 3], [dealt], activations=[golden.IntFormat(12)], live=2)
     return project_for(measured(model, "new examples")[0], tmp_path_factory.mktemp("page"), width=4)
 
 
@@ -84,7 +85,7 @@ def test_new_examples_are_no_evidence_and_only_this_models_threshold_is_shown(pr
     picked = golden.Threshold(summary, 10, (0.05,), 0.9, 200, 150, (0.02,), weights)
     golden.save_threshold(picked, folder)
     report = write_report(folder, simulate=False)
-    assert "18 weights 1 spare output" in read(report)
+    assert "18 weights 1 spare output" in read(report) and "multipliers, dealt" in read(report)
     assert report.verdict["quality"].state == "not run"
     assert "answers 75.0% of the rows. Of those answers 2.00% are wrong" in read(report)
     golden.save_threshold(replace(picked, weights="other"), folder)
