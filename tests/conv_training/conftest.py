@@ -1,13 +1,6 @@
 import numpy as np
 import pytest
-import torch
-
-
-@pytest.fixture(autouse=True)
-def _seeded():
-    with torch.random.fork_rng():
-        torch.manual_seed(0)
-        yield
+from seeding import seeded  # noqa: F401
 
 
 @pytest.fixture

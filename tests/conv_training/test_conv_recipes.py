@@ -10,7 +10,7 @@ from torch import nn
 
 from bayesrtl import training
 from bayesrtl.golden import InputError, Mapping, Preprocessing
-from bayesrtl.training import ConvLayer, Recipe, Training, load_recipe
+from bayesrtl.training import ConvLayer, Recipe, Training, load_recipe, vibration
 from bayesrtl.training.classification import ClassificationTask
 from bayesrtl.training.datasets import dataset_of
 from bayesrtl.training.heads.scaling import ClassScaling
@@ -38,9 +38,11 @@ def trained(x, y, source):
     return train_on(dataset_of(x, y, source), source)
 
 
-def test_the_signal_recipe_runs_with_no_download():
+def test_the_signal_recipe_runs_with_no_download(monkeypatch):
+    monkeypatch.setattr(vibration, "_ROWS", 1000)
+    monkeypatch.setattr(vibration, "_TEST_ROWS", 200)
     source = load_recipe("vibration")
-    quick = source.training.model_copy(update={"epochs": 4})
+    quick = source.training.model_copy(update={"epochs": 6, "batch_size": 32})
     quantization = training.Quantization(**QUICK)
     state = torch.get_rng_state()
     model = training.train(

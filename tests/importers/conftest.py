@@ -8,6 +8,7 @@ import torch
 import torchbnn
 from bayesian_torch.layers import LinearFlipout, LinearReparameterization
 from blitz.modules import BayesianLinear
+from seeding import seeded  # noqa: F401
 from torch import nn
 
 from bayesrtl.golden import FloatLayer
@@ -72,13 +73,6 @@ class Folded:
             for a, b in zip(self.layers, other.layers, strict=True)
             for key in ("mu", "sigma", "bias_mu", "bias_sigma")
         )
-
-
-@pytest.fixture(autouse=True)
-def _seeded():
-    with torch.random.fork_rng():
-        torch.manual_seed(0)
-        yield
 
 
 @pytest.fixture

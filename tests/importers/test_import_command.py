@@ -25,6 +25,7 @@ ORDER = np.random.default_rng(0).permutation(len(DIGITS.target))
 X, Y = DIGITS.images.astype(np.uint8)[ORDER], DIGITS.target[ORDER]
 TRAIN, HELD, TEST = slice(700), slice(700, 1300), slice(1300, None)
 BRIEF = training.Quantization(steps=50)
+WIDE = training.Quantization(steps=10, least_bits=8, std_tolerance=0.3)  # spares the format search
 NAMES = np.array(["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"])
 
 
@@ -141,7 +142,7 @@ def test_an_underconfident_classifier_keeps_its_accuracy(network):
     module.fc2.weight.data /= 30
     module.fc2.bias.data /= 30
     model = training.import_model(
-        module, (X[HELD], Y[HELD]), test=(X[TEST], Y[TEST]), input_scale=16, settings=BRIEF
+        module, (X[HELD], Y[HELD]), test=(X[TEST], Y[TEST]), input_scale=16, settings=WIDE
     )
     test = model.quality["test"]
     assert test["float_accuracy"] >= test["plain_accuracy"] - 0.007
@@ -164,7 +165,7 @@ def test_rows_come_as_frames_tensors_or_a_loader_s_batch():
 
 def test_a_plain_regression_gets_intervals_that_cover(network):
     module = trained(network("plain", [2, 12, 1]), *curve(300), steps=150)
-    model = training.import_model(module, curve(400), test=curve(1000), settings=BRIEF)
+    model = training.import_model(module, curve(400), test=curve(1000), settings=WIDE)
     test, backend, (x, _) = model.quality["test"], golden.GoldenBackend(model), curve(100)
     assert test["rmse"] < 1.03 * test["plain_rmse"] and 0.92 < test["coverage"] < 0.98
     near, far = (backend.predict(factor * x).model_std.mean() for factor in (1, 3))

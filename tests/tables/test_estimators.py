@@ -16,7 +16,8 @@ from bayesrtl.golden import GoldenBackend, InputError
 from bayesrtl.training import BayesClassifier, BayesRegressor, predict
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
-QUICK = {"training": {"epochs": 100, "kl_weight": 0.1}, "quantization": {"steps": 20}}
+BRIEF = {"epochs": 100, "kl_weight": 0.1, "learning_rate": 0.03}
+QUICK = {"training": BRIEF, "quantization": {"steps": 10, "least_bits": 7, "std_tolerance": 0.3}}
 INDEX = np.arange(150) % 3
 X = np.random.default_rng(0).normal(5 * np.eye(3)[INDEX])
 
@@ -39,16 +40,15 @@ def test_a_classifier_of_a_data_frame_in_cross_validation():
     frame = pd.DataFrame(
         {"v": np.where(X[:, 0] > 6, np.nan, X[:, 0]), "c": np.array(list("ppq"))[INDEX]}
     )
-    pipeline = make_pipeline(BayesClassifier([6], **QUICK | {"training": {"kl_weight": 0.1}}))
+    pipeline = make_pipeline(BayesClassifier([6], **QUICK))
     y = pd.Series(np.array(["b", "C", "a"])[INDEX])
     assert cross_val_score(pipeline, frame, y, cv=2, scoring="neg_log_loss").min() > -0.3
 
 
 def test_a_regressor_is_unsure_far_from_its_data():
     y = np.random.default_rng(1).normal(100 + 10 * X[:, 0], 2)
-    regressor = BayesRegressor([], **QUICK | {"training": {"epochs": 200, "kl_weight": 0.1}}).fit(
-        X, y
-    )
+    regressor = BayesRegressor([], training=BRIEF | {"epochs": 200}, quantization={"steps": 20})
+    regressor.fit(X, y)
     rows = np.array([[1, 0, 5], [30, 0, 5], [3000, 0, 5], [1e300, 0, 5]])
     mean, std = regressor.predict(rows, return_std=True)
     assert mean[0] == pytest.approx(110, abs=1.5) and std[0] == pytest.approx(2.3, rel=0.25)

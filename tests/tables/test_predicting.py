@@ -23,7 +23,10 @@ from bayesrtl.training.tables import table
 
 pytestmark = pytest.mark.xdist_group("tables")  # they share one model
 
-QUICK = {"training": {"epochs": 60, "kl_weight": 0.1}, "quantization": {"steps": 20}}
+QUICK = {
+    "training": {"epochs": 60, "kl_weight": 0.1},
+    "quantization": {"steps": 10, "least_bits": 7, "std_tolerance": 0.3},
+}
 
 
 def run(*arguments, status=0):
