@@ -1,27 +1,30 @@
 """A model in words."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from ..golden import Columns, LayerSpec, Model, Targets
 from ..golden.geometry import Pair
 from ..training.heads import choice
 from ..training.spelling import listed
+from .figures import number
 from .layout import table
 
 _KINDS = {"number": "Numbers", "boolean": "Booleans", "category": "Categories", "text": "Text"}
-_CLASS_COLUMNS = {
-    "float accuracy": ("float_accuracy", ".2%"),
-    "deployed accuracy": ("accuracy", ".2%"),
-    "float ECE": ("float_ece", ".4f"),
-    "deployed ECE": ("ece", ".4f"),
-    "std / float's": ("std_ratio", ".2f"),
+_Columns = dict[str, tuple[str, Callable[[float], str]]]
+_CLASS_COLUMNS: _Columns = {
+    "float accuracy": ("float_accuracy", "{:.2%}".format),
+    "deployed accuracy": ("accuracy", "{:.2%}".format),
+    "float ECE": ("float_ece", "{:.4f}".format),
+    "deployed ECE": ("ece", "{:.4f}".format),
+    "std / float's": ("std_ratio", "{:.2f}".format),
 }
-_REGRESSION_COLUMNS = {
-    "float RMSE": ("float_rmse", ".4g"),
-    "deployed RMSE": ("rmse", ".4g"),
-    "float coverage": ("float_coverage", ".1%"),
-    "deployed": ("coverage", ".1%"),
-    "std / float's": ("std_ratio", ".2f"),
+_REGRESSION_COLUMNS: _Columns = {
+    "float RMSE": ("float_rmse", number),
+    "deployed RMSE": ("rmse", number),
+    "float coverage": ("float_coverage", "{:.1%}".format),
+    "deployed": ("coverage", "{:.1%}".format),
+    "std / float's": ("std_ratio", "{:.2f}".format),
 }
 
 
@@ -35,14 +38,7 @@ def summary(model: Model) -> str:
     layers = table(
         ["layer", "size", "input bits", "mu bits", "sigma bits", "sigma coding"],
         (
-            [
-                i,
-                _size(s),
-                s.x.bits,
-                s.weight.mu_bits,
-                s.weight.sigma_bits,
-                s.weight.coding,
-            ]
+            [i, _size(s), s.x.bits, s.weight.mu_bits, s.weight.sigma_bits, s.weight.coding]
             for i, s in enumerate(layer.spec for layer in model.network.layers)
         ),
     )
@@ -72,13 +68,11 @@ def _columns(columns: Columns) -> list[str]:
     return [f"{title}: {listed(names)}." for title, names in groups.items() if names]
 
 
-def _figures(
-    quality: dict[str, float], columns: dict[str, tuple[str, str]], suffix: str = ""
-) -> list[str]:
+def _figures(quality: dict[str, float], columns: _Columns, suffix: str = "") -> list[str]:
     """Some are lacking: cross-validation's networks, for one, are never quantized."""
     return [
-        format(quality[key + suffix], spec) if key + suffix in quality else "-"
-        for key, spec in columns.values()
+        shown(quality[key + suffix]) if key + suffix in quality else "-"
+        for key, shown in columns.values()
     ]
 
 
@@ -93,7 +87,7 @@ def _regression_quality(model: Model, targets: Targets) -> str:
         for split, q in model.quality.items():
             figures = _figures(q, _REGRESSION_COLUMNS, suffix)
             rows.append([split, name, f"{q['rows']:,}", *figures])
-    noise = (f"{n} {std:.4g}" for n, std in zip(targets.names, targets.noise_std, strict=True))
+    noise = (f"{n} {number(std)}" for n, std in zip(targets.names, targets.noise_std, strict=True))
     return (
         f"{table(['data', 'target', 'rows', *_REGRESSION_COLUMNS], rows)}\n\n"
         f"  Coverage is of the 95% interval. The data's own noise: {', '.join(noise)}."

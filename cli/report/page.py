@@ -15,7 +15,8 @@ from ...golden.network import MAX_SAMPLES
 from ...golden.records import PAGE, PAGE_MARK, weights_digest
 from ...golden.regression import REACH
 from ...training.heads.choice import describe
-from . import figures, interface, verdict
+from .. import figures
+from . import interface, verdict
 from .findings import Findings
 from .layers import layer_views
 from .quality import quality

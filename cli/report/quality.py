@@ -4,8 +4,8 @@ from bisect import bisect_left
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from ..figures import number, share
 from . import plots
-from .figures import number, share
 from .findings import UNSEEN, Findings
 from .verdict import rows_named
 

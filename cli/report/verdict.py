@@ -7,7 +7,7 @@ from ...boards.clocking import MHZ
 from ...boards.families import XC7, family_of
 from ...boards.ledger import Record
 from ...rtl_gen import Resources
-from .figures import number, share
+from ..figures import number, share
 from .findings import UNSEEN, Findings, Hardware
 
 State = Literal["passed", "failed", "measured", "estimated", "not run", "out of date"]

@@ -8,7 +8,8 @@ import pytest
 
 from bayesrtl import boards, golden, rtl_gen
 from bayesrtl.boards.ledger import Record
-from bayesrtl.cli.report.figures import beside, number, share
+from bayesrtl.cli.figures import beside, number, share
+from bayesrtl.cli.model_text import summary
 from bayesrtl.cli.report.findings import Findings, Hardware
 from bayesrtl.cli.report.verdict import verdict
 from factories import design_for, random_model
@@ -73,6 +74,7 @@ def test_a_regression_has_no_exponent_and_owns_to_its_slow_summary():
     model = replace(MODEL, classes=(), targets=targets, quality={"test": figures})
     found = answers(model)
     assert found["quality"].headline == "RMSE 25,312; 0.5"
+    assert " 25,312 " in summary(model)  # as `train` prints it
     assert found["speed"].details[-1] == "With summaries, an estimated 430 each at worst."
     assert "summaries" not in " ".join(answers()["speed"].details)
 

@@ -152,7 +152,8 @@ def _in_memory(data: Any, origin: str) -> Table:
                 f"{origin}: column {key!r} has shape {column.shape}, and needs one value for each "
                 f"of {len(columns[0]):,} rows"
             )
-    size, starts = block_rows(len(keys)), range(0, len(columns[0]), block_rows(len(keys)))
+    size = block_rows(len(keys))
+    starts = range(0, len(columns[0]), size)
     return Table(
         origin,
         [tidy(str(key)) for key in keys],

@@ -1,4 +1,4 @@
-"""Numbers as the page prints them."""
+"""Numbers, rounded so that nothing is hidden."""
 
 from math import ceil, log10
 
