@@ -1,15 +1,30 @@
-"""The most cycles that a core may take while nothing outside it waits."""
+"""The most cycles that a core may take while nothing outside it waits.
+
+A false alarm would be worse than a miss, so each part is allowed its worst case.
+"""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from ..golden.aliases import Ints
 from ..rtl_gen import CoreDesign
-from ..rtl_gen.timing import mean_pace
+from ..rtl_gen.stage import Stage
 
-_SCHEDULER = 8  # cycles a pass, which only a network with no noise to seed can be held to
-_MARGIN = 1.1  # neighbours that stream into each other also wait for each other
+_SCHEDULING = 8  # from one key's being taken to the next one's offer
+_MARGIN = 1.25  # neighbours that stream into each other also wait for each other
+
+
+def _slowest_pass(layer: Stage, activity: Ints, samples: int) -> float:
+    # A short pass gives its key little lead, and an eager mixer then gains nothing.
+    seeding = replace(layer, eager=False).seeding + _SCHEDULING
+    entering = layer.input_beats + 1.0
+    if layer.mapping.dealt:  # however its zeros lie
+        entering += activity.sum(axis=1).max() / layer.mapping.rows
+    if layer.index <= layer.front:
+        entering /= samples
+    return max(float(layer.pace(activity, samples).max()), seeding, entering)
 
 
 def most_cycles(design: CoreDesign, activity: Sequence[Ints], samples: Sequence[int]) -> int:
@@ -19,8 +34,7 @@ def most_cycles(design: CoreDesign, activity: Sequence[Ints], samples: Sequence[
     allowed the slowest one's time, and in each layer the last pass may be slower than the first.
     """
     layers = list(zip(design.layers, activity, strict=True))
-    cycles = float(sum(np.ptp(layer.cycles(each)) for layer, each in layers))
-    for count in samples:
-        slowest = np.array([[layer.pace(each, count).max()] for layer, each in layers])
-        cycles += count * max(mean_pace(design, slowest, count), _SCHEDULER)
-    return int(_MARGIN * cycles)
+    lag = sum(int(np.ptp(layer.cycles(each))) for layer, each in layers)
+    counts = zip(*np.unique(samples, return_counts=True), strict=True)
+    passes = sum(n * k * max(_slowest_pass(*each, n) for each in layers) for n, k in counts)
+    return int(_MARGIN * (lag + passes))
