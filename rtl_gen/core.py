@@ -9,13 +9,14 @@ from amaranth.lib.wiring import In, Out
 from ..golden.contents import live_layout
 from ..golden.summary_formats import ClassFormat
 from .base import Block
-from .design import OUTPUT_BITS, CoreDesign
+from .design import CoreDesign
 from .egress import Egress
 from .ingress import SETTINGS, Ingress
 from .kinds import block_of
 from .memory import LOAD, Contents, gather, load_ports
 from .scheduler import Scheduler
 from .stage import Stage
+from .system.protocol import OUTPUT_BITS
 
 _SLAVE_INPUTS = ("tdata", "tkeep", "tuser", "tlast", "tvalid")
 
@@ -45,7 +46,9 @@ class _Chain(Block):
             "m_axis_tvalid": Out(1),
             "m_axis_tready": In(1),
         }
-        self._scheduler = Scheduler(window=design.window, tickets=design.tickets)
+        replaying = design.layers[design.layers[0].front]
+        eager = replaying.eager and not replaying.mapping.shared  # which queues its own orders
+        self._scheduler = Scheduler(window=design.window, tickets=design.tickets, eager=eager)
         super().__init__({**ports, **{name: inner[name] for name in SETTINGS}, **self.streams})
 
     def _join(self, m: Module, load: data.View, *, loadable: bool) -> Iterable[Value]:

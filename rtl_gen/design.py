@@ -13,7 +13,6 @@ from .base import index_bits
 from .kinds import stage_for
 from .replay import SLOTS
 from .stage import Stage
-from .system.protocol import OUTPUT_BITS as OUTPUT_BITS
 
 _LIVE_MEMORY, _SCALE_MEMORY = 1, 2
 _PASSES_A_LAYER = 4

@@ -9,7 +9,7 @@ from ..golden.rule import RULE_BITS
 from .base import Block, index_bits, register
 from .memory import ram
 from .replay import ORDER, SLOTS
-from .streams import KEY, Fifo, moves
+from .streams import KEY, Fifo, Skid, moves
 
 _PASSED_ON = {"error": 1, "summary": 1, **{k: RULE_BITS[k] for k in ("margin", "threshold")}}
 
@@ -35,6 +35,7 @@ VERDICT = data.StructLayout({"seen": 1, "more": 1, "done": 1})
 `done` ends an adaptive frame."""
 
 _MOST_FRAMES = SLOTS - 4  # a vector is stored before its frame comes, and retired after it goes
+_SKID_ORDERS = 2
 
 
 class Scheduler(Block):
@@ -48,10 +49,12 @@ class Scheduler(Block):
 
     `window` bounds the passes under way while a frame is adaptive, and so those discarded.
     `tickets` bounds them always. `busy` is high while there are any.
+
+    An `eager` mixer takes keys further ahead than its layer takes orders, so those then queue here.
     """
 
-    def __init__(self, *, window: int, tickets: int) -> None:
-        self.window, self.depth = window, tickets
+    def __init__(self, *, window: int, tickets: int, eager: bool = False) -> None:
+        self.window, self.depth, self.eager = window, tickets, eager
         super().__init__(
             {
                 "frames": In(stream.Signature(FRAME)),
@@ -68,6 +71,11 @@ class Scheduler(Block):
         m = Module()
         m.submodules.tickets = tickets = Fifo(TICKET, depth=self.depth)
         wiring.connect(m, tickets.o, wiring.flipped(self.tickets))
+        orders, most_frames = self.orders, _MOST_FRAMES
+        if self.eager:
+            m.submodules.skid = skid = Skid(ORDER)
+            wiring.connect(m, skid.o, wiring.flipped(self.orders))
+            orders, most_frames = skid.i, _MOST_FRAMES - _SKID_ORDERS
         received, whole, current, oldest = (
             Signal(range(SLOTS), name=name) for name in ("received", "whole", "current", "oldest")
         )
@@ -88,7 +96,7 @@ class Scheduler(Block):
         m.d.sync += [
             received.eq(received + moves(self.frames)),
             whole.eq(whole + self.stored),
-            self.frames.ready.eq((received - oldest)[: len(oldest)] < _MOST_FRAMES),
+            self.frames.ready.eq((received - oldest)[: len(oldest)] < most_frames),
             under_way.eq(under_way + moves(tickets.i) - self.verdict.seen),
             answered.eq(answered + self.verdict.done - retiring),
         ]
@@ -100,7 +108,7 @@ class Scheduler(Block):
         asks = register(m, taken == frame.least, "at_least") & adaptive
         last = register(m, taken == frame.samples, "at_most")
         has_window = register(m, under_way < self.window, "has_window")
-        ticket, order, key = tickets.i.payload, self.orders.payload, self.keys.payload
+        ticket, order, key = tickets.i.payload, orders.payload, self.keys.payload
         m.d.comb += [
             Cat(key.seed, key.number, key.sample).eq(Cat(frame.seed, frame.number, sample)),
             *(ticket[name].eq(frame[name]) for name in _PASSED_ON),
@@ -109,7 +117,7 @@ class Scheduler(Block):
             Cat(ticket.adaptive, ticket.asks, ticket.last).eq(Cat(adaptive, asks, last)),
             ticket.may_stop.eq(asks | extending),
         ]
-        outputs = self.orders, self.keys, tickets.i
+        outputs = orders, self.keys, tickets.i
         for port in outputs:
             with m.If(port.ready):
                 m.d.sync += port.valid.eq(0)
@@ -121,13 +129,13 @@ class Scheduler(Block):
                     m.d.sync += [current.eq(current + 1), sample.eq(0), extending.eq(0)]
                 with m.Elif(answered.any()):
                     m.d.comb += retiring.eq(1)
-                    m.d.sync += [order.eq(Cat(oldest, 0, 1)), self.orders.valid.eq(1)]
+                    m.d.sync += [order.eq(Cat(oldest, 0, 1)), orders.valid.eq(1)]
                     m.next = "retire"
                 with m.Elif(wanted):
                     m.d.sync += [current.eq(oldest), wanted.eq(0), Cat(extending, resuming).eq(-1)]
                 with m.Elif((current != received) & (current != whole)):
                     m.next = "fetch"
-            with m.State("retire"), m.If(~self.orders.valid):
+            with m.State("retire"), m.If(~orders.valid):
                 m.d.sync += oldest.eq(oldest + 1)
                 m.next = "choose"
             with m.State("fetch"):

@@ -35,7 +35,7 @@ from bayesrtl.rtl_gen import (
 from bayesrtl.sim import RtlBackend
 from bayesrtl.sim.busy import working_cycles
 from conv_factories import random_conv_model
-from factories import design_for, random_model, sparse
+from factories import design_for, project_for, random_model, sparse
 
 
 def test_estimates_hold_in_simulation_and_synthesis(tmp_path):
@@ -72,6 +72,12 @@ def test_estimates_hold_in_simulation_and_synthesis(tmp_path):
     assert planned.resources.ramb36 >= used.ramb36 > 0
     assert 2 < fit.synthesis.logic_delay_ns <= 3
     assert not boards.Fit(Part("less", Resources(3600, 7200, 5, 4)), fit.synthesis).fits
+
+
+def test_short_passes_come_as_fast_as_an_eager_mixer_seeds_them(tmp_path):
+    project_for(random_model([9, 2], [Mapping(2)]), tmp_path, eager=True)
+    finished = RtlBackend(tmp_path).run(np.ones((3, 9), int), samples=20).finished
+    assert np.diff(finished).tolist() == [20 * 13] * 2
 
 
 def test_only_a_convolutions_real_windows_count_as_work():
