@@ -1,86 +1,17 @@
-"""The suite's inputs and cases. Each runs in a process of its own, in a folder of its own."""
+"""The suite's cases. Each runs in a process of its own, in a folder of its own."""
 
-import csv
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 
+import suite_inputs as inputs
+from suite_clock import cpu_seconds
+from suite_inputs import BASES, PLAN, ROWS, SHAPES, WEIGHTS, plan, train, write_table
+
 SIZES = ("small", "usual", "large")
-COLUMNS = 20
-ROWS = 300, 3_000, 30_000
-SHAPES = (8, 8), (32, 48), (128, 140)
-"""Inputs and hidden units of the hardware's models, which have 8 classes."""
-WEIGHTS = tuple((inputs + 8) * hidden for inputs, hidden in SHAPES)
-RATE = 50_000
-"""The same for all, so that the hardware grows with the model."""
-PLAN = f"--sampling weights --rate {RATE}"
-QUICKLY = "training: {kl_weight: 0.1, epochs: 30}\nquantization: {steps: 100}\n"
-
-
-def blobs(rows, columns, classes, seed=0):
-    import numpy as np
-
-    centres = np.random.default_rng(columns).normal(0, 4 / columns**0.5, (16, columns))
-    random = np.random.default_rng(seed + 1)
-    y = random.choice(classes, rows)
-    return (centres[y] + random.normal(size=(rows, columns))).round(3), y
-
-
-def write_table(name, rows, columns=COLUMNS, classes=range(8), seed=0):
-    x, y = blobs(rows, columns, classes, seed)
-    with Path(name).open("w", newline="") as file:
-        writer = csv.writer(file)
-        writer.writerow([*(f"x{k}" for k in range(columns)), "y"])
-        writer.writerows([*row, f"class {k}"] for row, k in zip(x.tolist(), y, strict=True))
-
-
-def write_checkpoint(rows):
-    import numpy as np
-    import torch
-    from torch import nn
-
-    torch.manual_seed(0)
-    network = nn.Sequential(nn.Linear(COLUMNS, 32), nn.ReLU(), nn.Linear(32, 8))
-    x, y = map(torch.tensor, blobs(3000, COLUMNS, range(8)))
-    optimizer = torch.optim.Adam(network.parameters(), 0.01)
-    for _ in range(100):
-        optimizer.zero_grad()
-        nn.functional.cross_entropy(network(x.float()), y).backward()
-        optimizer.step()
-    torch.save(network.state_dict(), "network.pt")
-    np.savez("rows.npz", **dict(zip("xy", blobs(rows, COLUMNS, range(8), 1), strict=True)))
-
-
-def write_recipe(size, extra=""):
-    inputs, hidden = SHAPES[size]
-    write_table("table.csv", 2000, inputs)
-    recipe = f"data: {{table: table.csv, target: y}}\nhidden: [{hidden}]\n{QUICKLY}{extra}"
-    Path("recipe.yaml").write_text(recipe)
-
-
-def plan(name="bayesrtl_core"):
-    from bayesrtl import boards
-
-    target = boards.find_part()
-    return boards.generate(
-        "m", target, name=name, sampling="weights", cycles=target.clock_hz / RATE
-    )
-
-
-def write_model(size, extra=""):
-    from bayesrtl import golden, training
-
-    write_recipe(size, extra)
-    golden.save_model(training.train("recipe.yaml"), "m")
-
-
-BASES = {
-    **{f"model {k}": lambda k=k: (write_model(k), plan()) for k in range(3)},
-    "head": lambda: write_model(1, "head: {method: ge3}"),
-}
-"""Folders that several cases start from."""
 
 
 @dataclass(frozen=True)
@@ -99,6 +30,8 @@ class Case:
     """What a program that makes the call has loaded already."""
     heavy: bool = False
     """Whether it compiles or synthesizes."""
+    kept: tuple[str, ...] = ("tools", "encoders")
+    """The parts of the cache that are not cold."""
 
 
 def on_rows(command, call, amounts, base="model 1", **options):
@@ -108,37 +41,61 @@ def on_rows(command, call, amounts, base="model 1", **options):
     return Case(command, call, "rows", amounts, base, prepare, **{"imports": "numpy"} | options)
 
 
-def on_model(command, call, sizes=3, **options):
-    return Case(command, call, "weights", WEIGHTS[:sizes], "model {size}", **options)
+def on_model(command, call, **options):
+    return Case(command, call, "weights", WEIGHTS, "model {size}", **options)
 
 
 def predicting(backend):
     return lambda b, n: b.training.write_predictions(backend(b), "rows.csv", "p.csv")
 
 
+def on_new(kind, file, write, amounts, **options):
+    """`predict` for the base `kind`, on rows that it has not met."""
+
+    def call(b, n):
+        b.training.write_predictions(b.golden.load_model("m"), file, "p.csv")
+
+    command, prepare = f"predict m {file} -o p.csv", lambda size, n: write(n, seed=1)
+    return Case(command, call, kind, amounts, kind, prepare, imports="numpy", **options)
+
+
+def training(source, write, unit, amounts, **options):
+    command = f"train {source} -o m" + "".join(f" --{k} {v}" for k, v in options.items())
+    call, prepare = lambda b, n: train(source, **options), lambda size, n: write(n)
+    return Case(command, call, unit, amounts, prepare=prepare, imports="torch")
+
+
+def building(**options):
+    """`build` has no call of its own: it is five of the others."""
+
+    def prepare(size, n):
+        inputs.write_recipe(size)
+
+    return Case(BUILD, None, "weights", WEIGHTS, prepare=prepare, heavy=True, **options)
+
+
 def on_board(command, call):
     """`{port}` is a virtual board's, whose own time is not counted."""
-    return on_model(f"{command} --port {{port}}", call, 2, imports="numpy", heavy=True)
+    return on_model(f"{command} --port {{port}}", call, imports="numpy", heavy=True)
 
 
 def port():
     return Path("port").read_text()
 
 
+def predict_on_board(b, n):
+    with import_module("bayesrtl.boards.host").BoardBackend("m", port()) as board:
+        b.training.write_predictions(board, "rows.csv", "p.csv")
+
+
 BUILD = f"build recipe.yaml -o m {PLAN} --name built"
 PREDICT = "predict m rows.csv -o p.csv"
 
 CASES = {
-    "train": Case(
-        "train table.csv --target y -o m",
-        lambda b, n: b.golden.save_model(
-            b.training.train(b.training.load_recipe("table.csv", target="y")), "m"
-        ),
-        "rows",
-        ROWS,
-        prepare=lambda size, n: write_table("table.csv", n),
-        imports="torch",
-    ),
+    "train": training("table.csv", partial(write_table, "table.csv"), "rows", ROWS, target="y"),
+    "train regression": training("rows.npz", inputs.write_quantities, "rows", ROWS),
+    "train images": training("recipe.yaml", inputs.write_images, "images", (200, 1_000, 10_000)),
+    "train texts": training("texts.csv", inputs.write_texts, "texts", (40, 200, 2_000), target="y"),
     "import": Case(
         "import network.pt --calibration rows.npz --activation relu -o m",
         lambda b, n: b.golden.save_model(
@@ -146,7 +103,7 @@ CASES = {
         ),
         "rows",
         (200, 2_000, 20_000),
-        prepare=lambda size, n: write_checkpoint(n),
+        prepare=lambda size, n: inputs.write_checkpoint(n),
         imports="torch",
     ),
     "add-class": Case(
@@ -169,6 +126,9 @@ CASES = {
         predicting(lambda b: b.golden.FloatBackend(b.golden.load_model("m"))),
         (1, 5_000, 50_000),
     ),
+    "predict images": on_new("images", "images.npz", inputs.write_images, (1, 500, 5_000)),
+    "predict texts": on_new("texts", "texts.csv", inputs.write_texts, (1, 200, 2_000)),
+    "predict texts, first use": on_new("texts", "texts.csv", inputs.write_texts, (1,), kept=()),
     "predict rtl": on_rows(
         f"{PREDICT} --backend rtl",
         predicting(lambda b: b.sim.RtlBackend("m")),
@@ -176,9 +136,20 @@ CASES = {
         before="report m",  # which compiles the simulator
         heavy=True,
     ),
+    "predict board": on_rows(
+        f"{PREDICT} --backend board --port {{port}}", predict_on_board, (1, 30, 300), heavy=True
+    ),
     "export": on_model(
         "export m --format coe",
         lambda b, n: b.golden.export(b.golden.load_model("m"), "m", "coe"),
+        imports="numpy",
+    ),
+    "export encoder": Case(
+        "export m --format encoder",
+        lambda b, n: b.training.save_encoder(b.golden.load_model("m").encoder, "m/encoder"),
+        "encoder",
+        (1,),
+        "texts",
         imports="numpy",
     ),
     "explore": on_model(
@@ -201,42 +172,33 @@ CASES = {
         (2, 32, 320),
     ),
     "tools install": Case("tools install", lambda b, n: b.boards.install_tools(), "to do", (0,)),
+    "report": on_model(
+        "report m", lambda b, n: import_module("bayesrtl.cli.report").write_report("m"), heavy=True
+    ),
     "verify": on_model("verify m", lambda b, n: b.sim.verify("m"), heavy=True),
     "synth": on_model("synth m", lambda b, n: b.boards.synth("m"), heavy=True),
     "verify --netlist": on_model(
-        "verify m --netlist", lambda b, n: b.sim.verify_netlist("m"), 1, heavy=True
+        "verify m --netlist", lambda b, n: b.sim.verify_netlist("m"), heavy=True
     ),
     "board load": on_board(
         "board load m", lambda b, n: import_module("bayesrtl.boards.host").load_board("m", port())
     ),
     "board test": on_board("board test m", lambda b, n: b.sim.verify_board("m", port())),
-    "build": Case(
-        BUILD, None, "weights", WEIGHTS[:2], prepare=lambda size, n: write_recipe(size), heavy=True
-    ),
-    "build again": Case(
-        BUILD,
-        None,
-        "weights",
-        WEIGHTS[:2],
-        prepare=lambda size, n: write_recipe(size),
-        before=BUILD,
-        heavy=True,
-    ),
+    "build": building(),
+    "build again": building(before=BUILD),
 }
 
 
 def _call(case, size):
     """Print the processor time of the call and of the programs that it runs."""
-    import os
-
     import bayesrtl
 
     for name in ("golden", "training", "rtl_gen", "boards", "sim"):
         import_module(f"bayesrtl.{name}")
     import_module(case.imports)
-    start = sum(os.times()[:4])
+    start = cpu_seconds()
     case.call(bayesrtl, case.amounts[size])
-    print(sum(os.times()[:4]) - start)
+    print(cpu_seconds() - start)
 
 
 if __name__ == "__main__":
