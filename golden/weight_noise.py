@@ -56,7 +56,7 @@ class WeightNoise:
         stride, slots = mapping.stride, mapping.slots(self._spec)
         padded = np.zeros((count, slots, stride), self._exact)
         padded.reshape(count, -1)[:, : self._spec.inputs] = x
-        queues = np.ascontiguousarray(padded.swapaxes(1, 2))
+        queues = np.ascontiguousarray(padded.mT)
         found = np.flatnonzero(queues != 0)
         lengths = np.diff(found.searchsorted(np.arange(0, queues.size + 1, slots)))
         steps = mapping.steps(lengths.reshape(count, stride))
@@ -67,8 +67,7 @@ class WeightNoise:
         words -= np.arange(0, queues.size, stride * slots, dtype=np.int32)[:, None, None]
         bias = np.arange(count), 0, lengths if mapping.dealt else steps - 1
         words[bias], values[bias] = slots - 1, self._bias_gain
-        words, values = (each.swapaxes(1, 2).reshape(count, -1) for each in (words, values))
-        return words, values, steps
+        return words.mT.reshape(count, -1), values.mT.reshape(count, -1), steps
 
     def _entries(self, words: Ints, states: Ints) -> Ints:
         """Each draw's place in the table: `[pass, step * rows + row, fold * lanes + lane]`."""

@@ -1,7 +1,7 @@
 """torch's fused Adam kernel by itself.
 
-An `Optimizer` imports the compiler for seconds, and `torch.optim.adam.adam` takes ten times as long
-as the kernel does on a small network.
+An `Optimizer` imports the compiler for seconds, and `torch.optim.adam.adam` takes many times as
+long as the kernel does on a small network.
 """
 
 from collections.abc import Iterable

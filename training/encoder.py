@@ -22,7 +22,7 @@ DEFAULT_ENCODER = "intfloat/e5-small-v2"  # docs/heads.md compares it with other
 
 _PROBE, _PROBE_VALUES = "Ten samples of one weight say how sure a small chip is.", 16
 _TEXTS_AT_ONCE = 512
-_WORTH_A_GPU = 200_000  # characters, which take a processor about as long as importing torch does
+_WORTH_A_GPU = 200_000  # characters, which take a few cores as long as importing torch does
 _LOCK_SECONDS = 120
 # Finer than any input format of a core, and it hides the last bits that batching changes.
 _STORED_AS = np.dtype("<f2")

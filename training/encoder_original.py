@@ -52,7 +52,8 @@ class Original(Embedder):
 
     def save(self, folder: Path) -> None:
         """All that decides an embedding: weights, sizes, tokenizer, pooling and prompts."""
-        self.model.save(str(folder), create_model_card=False)
+        with loading(self.name):
+            self.model.save(str(folder), create_model_card=False)
 
     def downloads(self) -> Path:
         """Where the hub's client keeps all versions of this model, or else of every model."""

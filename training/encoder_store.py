@@ -62,7 +62,7 @@ def _key(folder: Path) -> str:
 
 def stored(name: str, progress: Progress) -> Stored:
     """`name` is on the hub, or an absolute folder. The hub is asked only the first time."""
-    root = cache_folder() / "encoders"
+    root = (cache_folder() / "encoders").resolve()
     note = root / f"{digest({}, name, str(root), _VERSION)}.json"
     if found := _noted(note):
         return found

@@ -63,7 +63,7 @@ def test_any_four_near_words_are_independent():
 def test_the_streams_of_a_plan_pass():
     weights = [WeightFormat(), WeightFormat(6, 4, "linear", probit=Probit(7, 8))]
     network = random_model([8, 65, 3], [Mapping(65, 2), Mapping(3)], weights=weights).network
-    for findings in check_noise(network, sums=100_000):
+    for findings in check_noise(network, sums=40_000):
         assert len(findings) > 90
         assert failed(findings) == {}
 

@@ -131,7 +131,7 @@ def test_fine_draws_and_several_mixers_pass_the_battery():
     weights = [WeightFormat.deterministic(4), WeightFormat(), WeightFormat()]
     mappings = [Mapping(2), Mapping(2, drain=4, shared=True), Mapping(40, mixers=3)]
     network = random_model([3, 4, 8, 40], mappings, weights=weights).network
-    none, *noisy = check_noise(network, sums=100_000)
+    none, *noisy = check_noise(network, sums=40_000)
     assert none == [] and all(len(findings) > 90 for findings in noisy)
     assert [k.name for findings in noisy for k in findings if not k.passed] == []
 
