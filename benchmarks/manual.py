@@ -53,7 +53,7 @@ def main():
     options = parser.parse_args()
     if unknown := set(options.pages) - set(pages):
         parser.error(f"no such page: {', '.join(unknown)}")
-    sources, failures = sources_digest(), []
+    sources, failed = sources_digest(), False
     reader = Reader(options.work / "given" / sources)
 
     table("Page", "Blocks run or checked", "Processor seconds")
@@ -61,14 +61,13 @@ def main():
         try:
             seconds = follow(reader, pages[name], options.work / "pages" / name, sources)
         except BrokenExample as error:
-            seconds = "FAILED"
-            failures.append(error)
+            seconds, failed = "FAILED", True
+            print(error, file=sys.stderr)
         row(name, sum(block.role in ROLES for block in pages[name].blocks), seconds)
     table("Not run", "Why")
     for block in (k for page in pages.values() for k in page.blocks if k.mark == "not run"):
         row(block.place, block.detail)
-    print(*failures, sep="\n\n", file=sys.stderr)
-    return bool(failures)
+    return failed
 
 
 if __name__ == "__main__":

@@ -24,7 +24,7 @@ GIVEN = {
 """The folders that a page may take from the pages before it, and how each is made."""
 
 _SHELL = ("bash", "-euo", "pipefail", "-c")
-_NUMBER = re.compile(r"\d[\d,.]*(e[-+]\d+)?")
+_NUMBER = re.compile(r"\d([,.]?\d|e[-+]\d)*")
 
 
 class BrokenExample(Exception):
