@@ -2,10 +2,11 @@
 
 python examples/sample_files.py
 
-It stops at a file that is already there.
+A file that is already there stays as it is.
 """
 
 import csv
+import io
 from itertools import product
 from pathlib import Path
 
@@ -79,22 +80,28 @@ def requests(intents):
     ]
 
 
-def write_table(name, rows):
-    with Path(name).open("x", newline="") as file:
-        writer = csv.DictWriter(file, list(rows[0]))
-        writer.writeheader()
-        writer.writerows(rows)
-    print(f"{name}: {len(rows):,} rows")
+def table(rows):
+    writer = csv.DictWriter(text := io.StringIO(), list(rows[0]), lineterminator="\n")
+    writer.writeheader()
+    writer.writerows(rows)
+    return text.getvalue()
 
 
 def main():
-    write_table("sensors.csv", pumps(2000, seed=0))
-    write_table("labelled.csv", pumps(2000, seed=1))
-    write_table("today.csv", today())
-    write_table("intents.csv", requests(INTENTS))
-    write_table("new-intent.csv", requests(NEW_INTENTS))
-    with Path("questions.txt").open("x") as file:
-        file.write("play something loud\nis it sunny out\n")
+    files = {
+        "sensors.csv": table(pumps(2000, seed=0)),
+        "labelled.csv": table(pumps(2000, seed=1)),
+        "today.csv": table(today()),
+        "intents.csv": table(requests(INTENTS)),
+        "new-intent.csv": table(requests(NEW_INTENTS)),
+        "questions.txt": "play something loud\nis it sunny out\n",
+    }
+    for name, text in files.items():
+        if Path(name).exists():
+            print(f"Kept {name}, which was already there")
+        else:
+            Path(name).write_text(text)
+            print(f"Wrote {name}")
 
 
 if __name__ == "__main__":
