@@ -17,7 +17,7 @@ _MARGIN = 1.25  # neighbours that stream into each other also wait for each othe
 
 
 def _slowest_pass(layer: Stage, activity: Ints, samples: int) -> float:
-    # A short pass gives its key little lead, and an eager mixer then gains nothing.
+    # As if no key were mixed ahead, since that depends on how far the scheduler leads.
     seeding = replace(layer, eager=False).seeding + _SCHEDULING
     entering = layer.input_beats + 1.0
     if layer.mapping.dealt:  # however its zeros lie

@@ -80,9 +80,10 @@ def test_a_description_holds_every_format_and_lane():
 
 @pytest.mark.parametrize("name", [k.name for k in fields(Mapping) if k.name != "tiled"])
 def test_a_description_holds_every_field_of_a_mapping(name):
-    plain = Description.of(random_model([5, 4], [Mapping(4)]).network)
-    value = getattr(Mapping(4), name)
-    changed = replace(plain, mappings=(replace(Mapping(4), **{name: 2 * value or True}),))
+    first, last = Mapping(4, 2, 2, shared=name == "roots"), Mapping(1)
+    plain = Description.of(random_model([5, 4, 2], [first, last]).network)
+    other = replace(first, **{name: 2 * getattr(first, name) or True})
+    changed = replace(plain, mappings=(other, last))
     assert Description.from_bytes(bytes(changed)) == changed != plain
 
 
