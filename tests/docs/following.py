@@ -55,7 +55,8 @@ class Reader:
     def follow(self, page, folder):
         """Raises `BrokenExample` if a block fails or prints otherwise. `log` has the output."""
         folder, self.log = Path(folder).resolve(), io.StringIO()
-        self._furnish(folder, page.given, samples="sample_files.py" not in page.text)
+        writes_them = any("sample_files.py" in block.text for block in page.blocks)
+        self._furnish(folder, page.given, samples=not writes_them)
         names, env, printed = {"__name__": "__main__"}, dict(self.env), ""
         faults = []
         with ExitStack() as terminals:
