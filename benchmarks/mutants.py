@@ -1,6 +1,6 @@
 """How many faults in the emitted Verilog `verify` catches.
 
-python benchmarks/mutants.py [--mutants 60] [--seed 0] [--episodes 600] [--only 4 17]
+python benchmarks/mutants.py [--mutants 70] [--seed 0] [--episodes 600] [--only 4 17]
 
 Each mutant is a small core with one line changed. A mutant that passes `verify` then
 meets far more traffic beside the original, in mutants.cpp, to see whether it behaves otherwise.
@@ -37,6 +37,10 @@ def dense():
     return random_model([13, 7, 3], [Mapping(4, 2, 2), Mapping(2, 2)])
 
 
+def dealt():
+    return random_model([11, 3], [Mapping(2, 3, dealt=True)])
+
+
 def shared():
     weights = [WeightFormat(), WeightFormat(8, 4, "linear", 2)]
     mappings = [Mapping(2, 2, 2, shared=True), Mapping(3)]
@@ -50,6 +54,7 @@ def regression():
 
 PARTS = {
     "Dense layers": (dense, r"layer"),
+    "Dealt rows": (dealt, r"layer0_sweep"),
     "Shared sampling": (shared, r"layer"),
     "Convolutions": (random_conv_model, r"layer[01]"),
     "Summary of classes": (dense, r"egress_"),
@@ -187,7 +192,7 @@ def judge(original, mutant, site, episodes):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--mutants", type=int, default=60)
+    parser.add_argument("--mutants", type=int, default=70)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--episodes", type=int, default=600)
     parser.add_argument("--only", type=int, nargs="+", help="the mutants' numbers")
