@@ -25,7 +25,7 @@ SAMPLES = 10
 PEER_DRAWS = 400_000_000
 PEER_PASSES = 20_000
 DA4ML_WEIGHTS = 5_000
-"""It searches for the adders of each layer, which takes far longer than in proportion."""
+"""It gives every weight adders of its own, so it is meant for small networks."""
 EMULATORS = Path(__file__).resolve().with_name("golden_speed_emulators.py")
 
 

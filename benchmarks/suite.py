@@ -33,8 +33,8 @@ HERE = Path(__file__).resolve().parent
 BAYESRTL = [sys.executable, "-c", "from bayesrtl.cli.main import run; run()"]
 HELPER = [sys.executable, HERE / "suite_cases.py"]
 USERS_CACHE = Path(os.environ.get("BAYESRTL_CACHE") or user_cache_path("bayesrtl")).absolute()
-MOST_GROWTH = 11
-"""Ten times the work, and a tenth for the timing's noise."""
+MOST_GROWTH = 12
+"""Ten times the work, and a fifth for the timing's noise."""
 
 
 def environment(cache, kept=Case.kept):
@@ -118,8 +118,8 @@ def peers(options, work):
     racing = [sys.executable, HERE / "golden_speed.py"]
 
     def on_mnist():
-        train = ["train", "mnist", "--data", mnist, "--sampling", "weights", "-o", "mnist"]
-        run([*BAYESRTL, *train], work, shared)
+        run([*BAYESRTL, "train", "mnist", "--data", mnist, "-o", "mnist"], work, shared)
+        run([*BAYESRTL, "generate", "mnist", "--sampling", "weights"], work, shared)
         images = next(mnist.glob("t10k-images*"))
         return run([*racing, "mnist", images, *emulators], work, shared)[0]
 

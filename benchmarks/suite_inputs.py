@@ -20,6 +20,7 @@ convolutions:
 hidden: [120, 84]
 training: {kl_weight: 0.1, epochs: 5}
 """
+ANY_FORMATS = "quantization: {steps: 0, std_tolerance: 1, accuracy_tolerance: 1}"
 TOPICS = {
     "weather": "rain sun wind snow forecast cold warm storm",
     "music": "song play band tune album singer guitar radio",
@@ -54,7 +55,7 @@ def write_quantities(rows):
     np.savez("rows.npz", x=x, y=y)
 
 
-def write_images(rows, seed=0):
+def write_images(rows, seed=0, extra=""):
     """Noisy copies of ten coarse patterns, of MNIST's size."""
     import numpy as np
 
@@ -63,7 +64,7 @@ def write_images(rows, seed=0):
     y = draws.choice(10, rows)
     x = patterns.astype(np.uint8)[y] + draws.integers(128, size=(rows, 28, 28), dtype=np.uint8)
     np.savez("images.npz", x=x, y=y)
-    Path("recipe.yaml").write_text(LENET5)
+    Path("recipe.yaml").write_text(LENET5 + extra)
 
 
 def write_texts(rows, seed=0):
@@ -118,7 +119,7 @@ def train(source="recipe.yaml", **options):
 BASES = {
     **{f"model {k}": lambda k=k: (write_recipe(k), train(), plan()) for k in range(3)},
     "head": lambda: (write_recipe(1, "head: {method: ge3}"), train()),
-    "images": lambda: (write_images(1000), train()),
+    "images": lambda: (write_images(2000, extra=ANY_FORMATS), train()),
     "texts": lambda: (write_texts(200), train("texts.csv", target="y")),
 }
 """Folders that several cases start from."""

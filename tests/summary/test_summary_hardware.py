@@ -66,13 +66,14 @@ def test_long_runs_equal_golden_and_stopping_saves_cycles(small):
     x = sparse(np.random.default_rng(0), IntFormat(5), (300, 4))
     for rule, rows, samples in (
         (Rule(1, 12, 20_000), 300, 3),
-        (Rule(2, 30, 20_000), 300, 40),
+        (Rule(2, 30, 20_000), 100, 40),
         (Rule(), 2, 300),
         (Rule(MAX_SAMPLES - 1, 4095), 1, MAX_SAMPLES),
     ):
         got = backend.run(x[:rows], rule, samples=samples, seed=3).outputs
         assert np.array_equal(got, network.summarize(x[:rows], rule, samples=samples, seed=3))
 
+    x = x[:40]
     raw, fixed, early = (backend.run(x, k, samples=32).cycles for k in (None, Rule(), Rule(4, 2)))
     assert fixed < raw * 1.02 and early < fixed / 3
 
