@@ -181,6 +181,8 @@ def test_an_overrun_drops_whole_frames_and_the_next_host_starts_afresh(board, mo
         slow = Request(Kind.PREDICT, 31, 0, bytes(range(64)))
         first.channel.serial.write_timeout = 60
         first.channel.serial.write(slow.frame(0) * 60)
+    # The restart queues behind those bytes, which a simulator on a busy machine takes slowly.
+    Board(folder, board.port, timeout=120).close()
     assert verify_board(folder, board.port, inputs=1, samples=1).passed
 
 
