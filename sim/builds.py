@@ -83,12 +83,13 @@ def verilated_with(
         *("--cc", "--exe", "-O3", "-Wno-fatal", "-Mdir", ".", "--prefix", "Vcore"),
         *("--top-module", top, *options, *(f"./{name}" for name in sources)),
     ]
+    # Through a link beside the program: make takes no path with spaces, and a cache may be moved.
+    linked = [f"USER_LDLIBS=-Llibs -l:{library.name} -Wl,-rpath,'$$ORIGIN/libs'"] if library else []
 
     def build(folder: Path) -> None:
-        verilator, linked = VERILATOR.require(), []
-        if library:  # make cannot take a path with spaces, and this one may have some
-            (libs := folder / "libs").symlink_to(library.parent)
-            linked = [f"USER_LDLIBS={libs / library.name} -Wl,-rpath,{libs}"]
+        verilator = VERILATOR.require()
+        if library:
+            (folder / "libs").symlink_to(library.parent)
         run_build([verilator, *command], folder, VERILATOR)
         name = digest({_RULES: rules}, verilator, verilator.stat().st_mtime)
         (shared := cache_folder() / "verilator" / name).mkdir(parents=True, exist_ok=True)
@@ -99,7 +100,7 @@ def verilated_with(
         run_build([*make, "program"], folder, VERILATOR)
 
     contents = {**sources, "main.cpp": main, _RULES: rules}
-    return cached_build(contents, VERILATOR, (command, library), build) / "program"
+    return cached_build(contents, VERILATOR, (command, library, linked), build) / "program"
 
 
 def verilated(loop: str, sources: Mapping[str, bytes], top: str, options: Sequence[str]) -> Path:

@@ -1,8 +1,12 @@
+import shutil
+import subprocess
+
 import pytest
 
 from bayesrtl.boards.tools import VERILATOR, install_tools
 from bayesrtl.golden import InputError
 from bayesrtl.sim.builds import verilated_with
+from bayesrtl.sim.simulators import verilator
 
 
 @pytest.mark.parametrize(
@@ -28,3 +32,11 @@ def test_a_cache_with_a_space_stops_only_what_verilator_would_do_there(tmp_path,
     for call in (install_tools, lambda: verilated_with(b"", {}, "top", [])):
         with pytest.raises(InputError, match="a path with no spaces"):
             call()
+
+
+def test_a_simulator_still_starts_after_its_cache_has_moved(tmp_path):
+    source = {"moved.v": b"module moved(input clk); endmodule"}
+    program, *_ = verilator(source, "moved", waves=False, coverage=False)
+    moved = shutil.move(program.parent, tmp_path)
+    found = subprocess.run(["ldd", f"{moved}/program"], capture_output=True, text=True).stdout
+    assert f"{moved}/libs/libcocotbvpi_verilator" in found and "not found" not in found
