@@ -124,13 +124,16 @@ class Softmax(Block):
         """Each logit's exponent below the largest, under a bit that says it is too far to count."""
         fmt = self.fmt
         m.submodules.logits = ring = _Ring(fmt.outputs, fmt.value.bits)
-        m.d.comb += [ring.i.eq(self.value), ring.write.eq(self.i.valid), ring.go.eq(self.i.last)]
+        # Raised to be unsigned, so that no distance wraps: Yosys moves the subtraction into the
+        # DSP's wider pre-adder, and would lose the wrap there.
+        value = Cat(self.value[:-1], ~self.value[-1])
+        m.d.comb += [ring.i.eq(value), ring.write.eq(self.i.valid), ring.go.eq(self.i.last)]
         m.d.comb += ring.live.eq(self.live)
-        top, first = datapath(shape(fmt.value), "top"), Signal(init=1)
+        top, first = datapath(len(value), "top"), Signal(init=1)
         with m.If(self.i.valid):
             m.d.sync += first.eq(self.i.last)
-            with m.If(first | (self.value > top)):
-                m.d.sync += top.eq(self.value)
+            with m.If(first | (value > top)):
+                m.d.sync += top.eq(value)
         found = register(m, self.i.last, "found", cycles=ring.latency - 1)
         peak = hold(m, found, register(m, top, "was_top"), len(top), "peak")
 

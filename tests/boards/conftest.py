@@ -6,13 +6,14 @@ import pytest
 
 from bayesrtl import boards
 from bayesrtl.boards.tools import ICARUS
-from bayesrtl.golden import Mapping
+from bayesrtl.golden import Mapping, WeightFormat
 from bayesrtl.rtl_gen import project as projects
 from bayesrtl.rtl_gen import write_project
 from bayesrtl.rtl_gen.system import files
 from factories import design_for, random_model
 
-MODEL = random_model([5, 2], [Mapping(2)])
+# Its logits are wide enough for the side of a DSP that has the pre-adder.
+MODEL = random_model([5, 2], [Mapping(2)], weights=[WeightFormat(7, 2, mu_shift=3)])
 
 
 @pytest.fixture(scope="session")
