@@ -11,8 +11,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from filelock import FileLock
-
 from ..golden import CheckError
 from ..golden.cache import cache_folder, digest
 from ..golden.files import write_atomically
@@ -21,6 +19,7 @@ from ..rtl_gen import Resources
 from .families import FAMILIES, XC7, Family
 from .rendering import render
 from .tools import YOSYS
+from .turns import turn
 
 _CLOCKS_AND_RESETS = {"clk", "aclk", "rst", "aresetn"}
 
@@ -99,7 +98,7 @@ def _synthesized(
     key = digest(staged, YOSYS.version(), [field.name for field in fields(Synthesis)])
     figures, netlist = (cache_folder() / "synthesis" / f"{key}.{k}" for k in ("json", "v.gz"))
     figures.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(figures.with_suffix(".lock")):  # whoever comes second waits for the result
+    with turn(figures.with_suffix(".lock")):  # whoever comes second waits for the result
         if not (figures.exists() and netlist.exists()):
             with TemporaryDirectory(prefix="bayesrtl-") as scratch:
                 run_script(folder := Path(scratch), staged)

@@ -37,6 +37,12 @@ def started(command: Command, **options: Any) -> Iterator["subprocess.Popen[Any]
             process.kill()
 
 
+def stop_if_unwanted() -> None:
+    """For a job of `side_by_side` to call while it waits."""
+    if (unwanted := getattr(_thread, "unwanted", None)) and unwanted.is_set():
+        raise CancelledError
+
+
 def run(
     command: Command,
     folder: Path,
@@ -52,10 +58,9 @@ def run(
     """
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "errors": "replace"}
     with started(command, cwd=folder, env=env, **pipes) as process:
-        idle, unwanted = 0.0, getattr(_thread, "unwanted", threading.Event())
+        idle = 0.0
         while idle < seconds:
-            if unwanted.is_set():
-                raise CancelledError
+            stop_if_unwanted()
             with suppress(subprocess.TimeoutExpired):
                 printed, _ = process.communicate(timeout=_TICK)
                 return process.returncode, printed

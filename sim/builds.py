@@ -7,9 +7,8 @@ from collections.abc import Callable, Mapping, Sequence
 from importlib.resources import files
 from pathlib import Path
 
-from filelock import FileLock
-
 from ..boards.tools import VERILATOR, Tool, require_plain_cache
+from ..boards.turns import turn
 from ..golden import CheckError
 from ..golden.cache import cache_folder, digest
 from ..golden.processes import Command, cores, ending, run
@@ -41,7 +40,7 @@ def cached_build(
     root = cache_folder() / "builds"
     folder = root / digest(contents, tool.name, tool.version(), settings)
     root.mkdir(parents=True, exist_ok=True)
-    with FileLock(folder.with_suffix(".lock")):
+    with turn(folder.with_suffix(".lock")):
         if (folder / _COMPLETE).exists():
             (folder / _COMPLETE).touch()
             return folder
@@ -57,7 +56,7 @@ def cached_build(
         for leftover in {*folder.glob("*.o"), *folder.glob("Vcore*")}:
             leftover.unlink()
         (folder / _COMPLETE).touch()
-    with FileLock(root / "prune.lock"):
+    with turn(root / "prune.lock"):
         used = sorted(root.glob(f"*/{_COMPLETE}"), key=lambda marker: marker.stat().st_mtime)
         for marker in used[:-_KEPT_BUILDS]:
             marker.unlink()  # first, so that a kill leaves no half of a build that looks whole
@@ -94,7 +93,7 @@ def verilated_with(
         name = digest({_RULES: rules}, verilator, verilator.stat().st_mtime)
         (shared := cache_folder() / "verilator" / name).mkdir(parents=True, exist_ok=True)
         make = ["make", f"-j{cores()}", "-f", _RULES, f"SHARED={shared}", *linked]
-        with FileLock(shared / "lock"):
+        with turn(shared / "lock"):
             make += [] if any(shared.glob("*.o")) else ["FIRST=1"]
             run_build([*make, "shared"], folder, VERILATOR)
         run_build([*make, "program"], folder, VERILATOR)

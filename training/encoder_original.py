@@ -1,10 +1,13 @@
 """An encoder as sentence-transformers runs it, and its conversion to a graph."""
 
+import errno
 import os
+import shutil
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from unittest.mock import patch
 
 import numpy as np
 import torch
@@ -23,6 +26,7 @@ _TRIALS = (
     "now the song play",
 )
 _LONG_TRIAL_WORDS = 250
+_COPIES = 3  # of the weights that a conversion writes, with room to spare
 _TOLERANCE = 1e-4  # of an embedding's length: less than rounding it to 16 bits moves it
 
 
@@ -78,7 +82,11 @@ class Original(Embedder):
             errors = np.linalg.norm(Graph(folder).encode(trials) - expected, axis=1)
         except (OSError, MemoryError):
             raise
-        except Exception:  # an operator or a kind of tokenizer that only the original has
+        except Exception as error:  # an operator or a kind of tokenizer that only the original has
+            # ONNX Runtime's error for a full disk is the same, and its files are gone by now.
+            size = sum(weights.nbytes for weights in self.model.parameters())
+            if shutil.disk_usage(folder).free < _COPIES * size:
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(folder)) from error
             return False
         return bool((errors <= _TOLERANCE * np.linalg.norm(expected, axis=1)).all())
 
@@ -86,7 +94,12 @@ class Original(Embedder):
         tokenizer, prompts = self.model.tokenizer, self.model.prompts
         tokenizer.backend_tokenizer.save(str(folder / TOKENIZER))
         example = torch.tensor([tokenizer.encode(_TRIALS[-1])] * 2, device=self.model.device)
-        with TemporaryDirectory(dir=folder) as scratch, warnings.catch_warnings(action="ignore"):
+        with (
+            TemporaryDirectory(dir=folder) as scratch,
+            warnings.catch_warnings(action="ignore"),
+            # On a failure it would print the whole graph, in the midst of a command's output.
+            patch.object(torch._C, "_jit_onnx_log", create=True),
+        ):
             exported = Path(scratch, "exported.onnx")
             torch.onnx.export(
                 _Unpadded(self.model).eval(),

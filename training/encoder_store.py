@@ -68,14 +68,23 @@ def stored(name: str, progress: Progress) -> Stored:
         return found
     if (Path(name).is_absolute() or name.startswith(".")) and not Path(name).exists():
         raise InputError(f"there is no encoder at {name}: give its folder with --encoder")
-    root.mkdir(parents=True, exist_ok=True)
+    root.mkdir(0o700, parents=True, exist_ok=True)
     with locked(root, progress):
         if not (found := _noted(note)):
             progress("Preparing the encoder, once", 0, 1)
             found = _store(name, root)
             write_atomically({note: json.dumps(asdict(found)).encode()})
+            _prune(root)
             progress("Preparing the encoder, once", 1, 1)
     return found
+
+
+def _prune(root: Path) -> None:
+    """Remove the graphs of encoders that have changed since."""
+    notes = "".join(note.read_text() for note in root.glob("*.json"))
+    for graph in root.glob(f"*/{SETTINGS}"):
+        if graph.parent.name not in notes:
+            shutil.rmtree(graph.parent)
 
 
 def _noted(note: Path) -> Stored | None:

@@ -1,9 +1,10 @@
 """What the page shows of the model's answers: charts, and each class's accuracy."""
 
 from bisect import bisect_left
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
+from ...golden import Mapping
 from ..figures import number, share
 from . import plots
 from .findings import UNSEEN, Findings
@@ -76,7 +77,8 @@ def _caveats(found: Findings, evaluation: dict[str, Any], split: str) -> list[st
             "Unless it was given, the noise was calibrated on them, so their coverage of 95% "
             "proves little."
         )
-    if evaluation["mappings"] != [asdict(k.mapping) for k in found.model.network.layers]:
+    measured = [Mapping(**fields) for fields in evaluation["mappings"]]
+    if measured != [layer.mapping for layer in found.model.network.layers]:
         lines.append(
             "The core has other lanes than the model had when it was measured. Its predictions "
             "have the same distribution, from other draws."

@@ -1,5 +1,7 @@
+import os
 import shutil
 import subprocess
+import sys
 
 import pytest
 
@@ -40,3 +42,11 @@ def test_a_simulator_still_starts_after_its_cache_has_moved(tmp_path):
     moved = shutil.move(program.parent, tmp_path)
     found = subprocess.run(["ldd", f"{moved}/program"], capture_output=True, text=True).stdout
     assert f"{moved}/libs/libcocotbvpi_verilator" in found and "not found" not in found
+
+
+def test_amaranths_yosys_starts_with_no_home_to_keep_a_cache_in(tmp_path):
+    (home := tmp_path / "a file").touch()
+    environment = os.environ | {"HOME": str(home), "XDG_CACHE_HOME": str(home)}
+    load = "from bayesrtl.rtl_gen import bundled_yosys as y; y.wasmtime.Module = lambda *_: 0"
+    # Compiling Yosys itself would take half a minute.
+    subprocess.run([sys.executable, "-c", f"{load}; y._loaded()"], env=environment, check=True)

@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -15,7 +16,7 @@ from bayesrtl.cli import inference
 from bayesrtl.golden import InputError
 from bayesrtl.training import embed, encoder, open_encoder
 from bayesrtl.training.encoder_graph import Graph
-from bayesrtl.training.encoder_original import Original
+from bayesrtl.training.encoder_original import Original, _Unpadded
 
 pytestmark = pytest.mark.xdist_group("encoder")  # importing transformers takes seconds
 
@@ -100,6 +101,8 @@ def test_a_changed_tokenizer_gives_new_embeddings_even_with_the_old_file_times(b
     os.utime(file, ns=(times.st_atime_ns, times.st_mtime_ns))
     assert np.array_equal(embed(["soup", "rain"], opened), before)
     assert not np.array_equal(*before)
+    (graph,) = graphs(bert[0].parent)
+    assert graph.parents[1].stat().st_mode & 0o077 == 0
 
 
 def test_a_download_is_watched_and_the_hub_is_not_asked_again(bert, tmp_path, monkeypatch):
@@ -132,6 +135,20 @@ def test_an_encoder_whose_graph_would_differ_is_run_as_it_is(bert, tmp_path, mon
     assert np.array_equal(embed(["rain now"], opened), expected) and not graphs(tmp_path)
     with pytest.raises(InputError, match="has no ONNX form"):
         training.save_encoder(opened, tmp_path / "saved")
+
+
+def test_a_failed_export_prints_nothing_and_a_full_disk_is_not_remembered(
+    bert, tmp_path, monkeypatch, capfd
+):
+    with monkeypatch.context() as patch:
+        # No ONNX operator does this.
+        patch.setattr(_Unpadded, "forward", lambda self, tokens: torch.lgamma(tokens.float()))
+        assert not Original(str(bert[0])).convert(tmp_path)
+        assert capfd.readouterr().out == ""
+        patch.setattr(shutil, "disk_usage", lambda folder: SimpleNamespace(free=100))
+        with pytest.raises(OSError, match="No space left"):
+            open_encoder(bert[0])
+    assert embed(["rain"], open_encoder(bert[0])).any() and graphs(tmp_path)
 
 
 def test_a_gpu_gets_only_large_jobs(bert, monkeypatch):

@@ -54,6 +54,14 @@ def test_a_model_of_the_last_release_gets_a_page_that_says_what_is_missing(tmp_p
     assert "no evaluation of this model" in text and "Outputs saturated not measured" in text
 
 
+@pytest.mark.parametrize("lanes", [2, 1])
+def test_an_evaluation_of_format_3_is_of_other_lanes_only_if_they_differ(tmp_path, lanes):
+    model = measured(random_model([3, 2]))[0]
+    older = model.evaluation | {"mappings": [{"lanes": lanes, "rows": 1, "drain": 1}]}
+    golden.save_model(replace(model, evaluation=older), tmp_path)
+    assert ("other lanes" in read(write_report(tmp_path))) == (lanes != 2)
+
+
 def test_a_convolutional_network_shows_pictures_unless_told_not_to(tmp_path):
     project_for(measured(random_conv_model())[0], tmp_path, width=4)
     report = write_report(tmp_path, simulate=False)

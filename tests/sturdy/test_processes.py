@@ -12,6 +12,7 @@ import pytest
 from interruptions import descendants, eventually, forked, status_of
 
 from bayesrtl.boards.tools import ICARUS
+from bayesrtl.boards.turns import turn
 from bayesrtl.golden import CheckError, Probit
 from bayesrtl.golden.processes import run, side_by_side
 from bayesrtl.rtl_gen import write_core
@@ -117,3 +118,16 @@ def test_an_interrupt_that_reaches_another_thread_is_not_lost(tmp_path):
             list(finished)
 
     assert status_of(forked(work), 10) == 1
+
+
+def test_a_job_that_waits_for_another_commands_turn_ends_with_its_block(tmp_path):
+    waiting, had_turn = threading.Event(), []
+
+    def job():
+        waiting.set()
+        with turn(tmp_path / "lock"):
+            had_turn.append(True)
+
+    with turn(tmp_path / "lock"), side_by_side([job]):
+        waiting.wait()
+    assert not had_turn
