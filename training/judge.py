@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from math import prod
+from math import inf, isqrt, prod
 
 import numpy as np
 import torch
@@ -40,6 +40,9 @@ class Judge:
 
     A few rows could all be easy, or favour a network by luck. So fewer than a thousand are made
     up with blends of `training` rows, and both groups must pass, on measures that need no label.
+
+    A few rows also get more samples. Where the network `draws_kernels` they get fewer of those:
+    each is a convolution of its own, which costs as much for one row as for several.
     """
 
     def __init__(
@@ -51,8 +54,10 @@ class Judge:
         task: Task,
         generator: torch.Generator,
         negligible_std: float = 0.01,
+        *,
+        draws_kernels: bool = False,
     ) -> None:
-        self._truth, self.task = y, task
+        self._truth, self.task, self._draws_kernels = y, task, draws_kernels
         self._std_error = partial(std_error, negligible=negligible_std)
         self._seed = int(torch.randint(1 << 62, (), generator=generator))
         self._noise: dict[tuple[int, int], list[Noise]] = {}
@@ -70,7 +75,8 @@ class Judge:
         got = self._logits(layers, self._probe, samples=2)
         return float(self.task.divergence(self._probe_logits, got))
 
-    def verdict(self, layers: Sequence[Twin]) -> Verdict:
+    def verdict(self, layers: Sequence[Twin], to_beat: float = inf) -> Verdict:
+        """It leaves out the blends if the `std_error` is already over the one `to_beat`."""
         errors: list[float] = []
         losses = []
         for rows, expected, stds in zip(self._groups, self._expected, self._stds, strict=True):
@@ -79,10 +85,13 @@ class Judge:
             losses.append(self.task.expected_loss(got, expected))
             if rows is self._groups[0]:
                 losses.append(self.task.proven_loss(got, expected, self._truth))
+            if Verdict(errors).std_error > to_beat:
+                break
         return Verdict(errors, max(losses))
 
     def _logits(self, layers: Sequence[Twin], x: Tensor, samples: int | None = None) -> Tensor:
-        samples = samples or _SAMPLES * max(_ENOUGH_ROWS // len(x), 1)
+        shortage = max(_ENOUGH_ROWS // len(x), 1)
+        samples = samples or _SAMPLES * (isqrt(shortage) if self._draws_kernels else shortage)
         noise = seeded_noise(layers, len(x), samples=samples, seed=self._seed)
         if samples * sum(prod(layer.noise_shape(len(x))) for layer in layers) > _KEPT_DRAWS:
             return logits_under(layers, x, noise)

@@ -1,12 +1,14 @@
 """The figures that say what quantization cost."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..golden import Backend, FloatBackend, GoldenBackend, Model, Prediction, Regression
+from ..golden import Backend, FloatBackend, FloatLayer, GoldenBackend, Model, Prediction, Regression
 from ..golden.aliases import Progress, no_progress
 from .evaluation import evaluated
+from .recipe import Quantization
 from .splits import Split
 from .task import Task, figures_of
 
@@ -14,6 +16,12 @@ SAMPLES = 10
 
 _PASSES_AT_ONCE = 5000
 _AGREEMENT = 0.03
+_FEW_ROWS = 500
+_CLEAR_PASS = 0.7  # of the tolerance
+
+
+def draws_kernels(posterior: Iterable[FloatLayer]) -> bool:
+    return any(layer.conv and layer.bayesian for layer in posterior)
 
 
 def std_error(std: float, reference: float, negligible: float) -> float:
@@ -59,23 +67,38 @@ class Quality:
         return figures | {"rows": self.rows}
 
 
-def measure(model: Model, split: Split, task: Task, progress: Progress = no_progress) -> Quality:
+def measure(
+    model: Model,
+    split: Split,
+    task: Task,
+    progress: Progress = no_progress,
+    settings: Quantization | None = None,
+) -> Quality:
     """The figures are those of `predict` with its defaults.
 
     A few rows need many samples to show their spread, so these grow until the two networks agree.
+    Drawn kernels make the last round dear, so a few rows go without it if they clearly pass the
+    tolerance of `settings`.
     """
     rows = split
     if model.targets:  # its outputs are unbounded: one wild input would be all the float figures
         rows = Split(
             model.preprocessing.saturated(split.x, model.network.layers[0].spec.x), split.y
         )
+    dear = len(split.y) <= _FEW_ROWS and draws_kernels(model.posterior)
     passes = (task.least_passes // share for share in (16, 4, 1))
-    for samples in sorted({max(SAMPLES, count // len(split.y)) for count in passes}):
+    rounds = [max(SAMPLES, count // len(split.y)) for count in passes]
+    for samples in sorted(set(rounds)):
         deployed = _score(GoldenBackend(model), split, split.x, task, samples, progress)
         reference = _score(FloatBackend(model), rows, split.x, task, samples, no_progress)
+        quality = Quality(deployed, reference, task.suffixes, len(split.y))
         if np.allclose(deployed.stds, reference.stds, rtol=_AGREEMENT, atol=0):
             break
-    return Quality(deployed, reference, task.suffixes, len(split.y))
+        if settings and dear and samples == rounds[-2]:
+            errors = np.abs(quality.std_errors(settings.negligible_std))
+            if errors.max() <= settings.std_tolerance * _CLEAR_PASS:
+                break
+    return quality
 
 
 def _score(

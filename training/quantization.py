@@ -17,7 +17,7 @@ from .intervals import calibrate_noise, held_outputs
 from .judge import Judge, blends
 from .maps import Layout
 from .modules import read_module
-from .quality import measure
+from .quality import draws_kernels, measure
 from .quantizer import Quantized, Quantizer, stretched
 from .recipe import Quantization
 from .regression import RegressionTask
@@ -148,7 +148,10 @@ def quantize_posterior(
     )
     quantizer = quantizer_of(formats)
     floor = settings.negligible_std
-    judge = Judge(quantizer.float_layers, held, dataset.validation.y, x, task, generator, floor)
+    truth, kernels = dataset.validation.y, draws_kernels(posterior)
+    judge = Judge(
+        quantizer.float_layers, held, truth, x, task, generator, floor, draws_kernels=kernels
+    )
     typical = raw[sample[:_ACTIVITY_ROWS].numpy()]
     # Blends show fine-tuning where the float network is unsure, which its own rows hardly do.
     x = torch.cat([x, blends(x, max(_CALIBRATION_ROWS - len(x), len(x) // 4), generator)])
@@ -169,7 +172,7 @@ def quantize_posterior(
         model = Model(integers, posterior, scaling, dataset.classes, activity, targets=targets)
         model = replace(model, columns=dataset.columns, notes=dataset.notes)
         model = place(model) if place else model
-        quality = measure(model, dataset.validation, task, progress)
+        quality = measure(model, dataset.validation, task, progress, settings)
         return quality.kept(model, split, dataset.validation), quality.std_errors(floor)
 
     try:
@@ -181,7 +184,8 @@ def quantize_posterior(
             raise
         model = FormatSearch(quantizer_of(linear), judge, settings, memory_bits).run(tune, deploy)
     if dataset.test:
-        model = measure(model, dataset.test, task, progress).kept(model, "test", dataset.test)
+        quality = measure(model, dataset.test, task, progress, settings)
+        model = quality.kept(model, "test", dataset.test)
     return model
 
 

@@ -91,7 +91,7 @@ class FormatSearch:
         if not any(self._wider()):
             return False
         limit = max(_TUNABLE_STD_ERROR, 3 * self._settings.std_tolerance)
-        return self._judge.verdict(network.layers).std_error > limit
+        return self._judge.verdict(network.layers, limit).std_error > limit
 
     def _trim(self, network: Quantized) -> Verdict:
         """Scale all sigmas by the one factor that centres the errors of the standard deviation.
@@ -105,7 +105,7 @@ class FormatSearch:
             too_wide = max(verdict.std_errors) + min(verdict.std_errors) > 0
             factor = 2.0 ** (-move if too_wide else move)
             network.scale_sigma(factor)
-            trial = self._judge.verdict(network.layers)
+            trial = self._judge.verdict(network.layers, verdict.std_error)
             if trial.std_error < verdict.std_error:
                 verdict = trial
             else:
