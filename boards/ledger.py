@@ -153,7 +153,9 @@ class Step:
                 call = inspect.signature(function).bind(*args, **kwargs)
                 call.apply_defaults()
                 given = call.arguments
-                if not Path(given["folder"]).is_dir() or given.get(unless):
+                part = given.get(unless)
+                # It may be an array, which has no truth value.
+                if not Path(given["folder"]).is_dir() or (part is not None and len(part)):
                     return function(*args, **kwargs)
                 keep = self.begin(given["folder"], **{k: given[k] for k in settings})
                 result: Any = function(*args, **kwargs)

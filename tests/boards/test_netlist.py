@@ -21,6 +21,7 @@ def test_a_boards_netlist_equals_golden_unless_a_memory_bit_is_wrong(make, monke
     folder = make()
     result = sim.verify_netlist(folder, inputs=12)
     assert (result.failures, len(result.outcomes)) == ([], 3)
+    assert sim.verify_netlist(folder, raw=np.arange(10).reshape(2, 5)).passed
     fit = boards.synth(folder)
     assert fit.board == "arty-a7-35t" and fit.synthesis.cells["RAMB36E1"] == 1
     assert 2 < fit.synthesis.logic_delay_ns <= 3

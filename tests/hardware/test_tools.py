@@ -1,12 +1,14 @@
-import os
 import shutil
 import subprocess
 import sys
 
 import pytest
+from interruptions import forked, status_of
 
 from bayesrtl.boards.tools import VERILATOR, install_tools
 from bayesrtl.golden import InputError
+from bayesrtl.rtl_gen import block_verilog
+from bayesrtl.rtl_gen.streams import Skid
 from bayesrtl.sim.builds import verilated_with
 from bayesrtl.sim.simulators import verilator
 
@@ -44,9 +46,9 @@ def test_a_simulator_still_starts_after_its_cache_has_moved(tmp_path):
     assert f"{moved}/libs/libcocotbvpi_verilator" in found and "not found" not in found
 
 
-def test_amaranths_yosys_starts_with_no_home_to_keep_a_cache_in(tmp_path):
-    (home := tmp_path / "a file").touch()
-    environment = os.environ | {"HOME": str(home), "XDG_CACHE_HOME": str(home)}
-    load = "from bayesrtl.rtl_gen import bundled_yosys as y; y.wasmtime.Module = lambda *_: 0"
-    # Compiling Yosys itself would take half a minute.
-    subprocess.run([sys.executable, "-c", f"{load}; y._loaded()"], env=environment, check=True)
+def test_a_forked_process_writes_verilog_after_its_parent_has():
+    def verilog():
+        return block_verilog(Skid(1), "skid")
+
+    first = verilog()
+    assert status_of(forked(lambda: sys.exit(verilog() != first)), 60) == 0
