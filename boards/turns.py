@@ -6,15 +6,13 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from ..golden.processes import stop_if_unwanted
-
-_TICK = 0.25
+from ..golden.processes import TICK, stop_if_unwanted
 
 
 @contextmanager
 def turn(path: Path) -> Iterator[None]:
     """Hold the lock file `path`. A job that is no longer wanted stops waiting for it."""
-    lock = FileLock(path, timeout=_TICK)
+    lock = FileLock(path, timeout=TICK)
     while not lock.is_locked:
         stop_if_unwanted()
         with suppress(Timeout):

@@ -106,6 +106,11 @@ class Mapping:
         """Rows that have weights of their own."""
         return 1 if self.tiled else self.rows
 
+    @property
+    def copies(self) -> int:
+        """Rows that hold each weight."""
+        return self.weight_rows // self.stride
+
     def folds(self, spec: LayerSpec) -> int:
         return -(-spec.outputs // self.lanes)
 
@@ -121,10 +126,10 @@ class Mapping:
     def steps(self, counts: Ints) -> Ints:
         """Of a fold, from `[vector, residue]`: non-zero inputs, modulo a multiple of `stride`."""
         by_row = np.einsum("igr->ri", counts.reshape(len(counts), -1, self.stride))
-        return np.asarray(by_row.max(axis=0) // (self.weight_rows // self.stride) + 1)
+        return np.asarray(by_row.max(axis=0) // self.copies + 1)
 
     def most_steps(self, spec: LayerSpec) -> int:
-        return (self.slots(spec) - 1) // (self.weight_rows // self.stride) + 1
+        return (self.slots(spec) - 1) // self.copies + 1
 
     def beats(self, spec: LayerSpec) -> int:
         """Output beats of one pass."""

@@ -15,7 +15,7 @@ T = TypeVar("T")
 
 # Its input ends when we close it or die, even by SIGKILL. It then kills its process group.
 _KEEPER = ("/bin/sh", "-c", "read _; kill -s KILL 0")
-_TICK = 0.25
+TICK = 0.25
 _thread = threading.local()
 
 
@@ -62,9 +62,9 @@ def run(
         while idle < seconds:
             stop_if_unwanted()
             with suppress(subprocess.TimeoutExpired):
-                printed, _ = process.communicate(timeout=_TICK)
+                printed, _ = process.communicate(timeout=TICK)
                 return process.returncode, printed
-            idle = 0 if progressed() else idle + _TICK
+            idle = 0 if progressed() else idle + TICK
     raise TimeoutError
 
 
@@ -76,7 +76,7 @@ def ending(status: int) -> str:
 def _as_they_end(indices: dict[Future[T], int]) -> Iterator[tuple[int, T]]:
     """In ticks: a Ctrl-C that the system gives to another thread does not end a wait."""
     while indices:
-        for future in wait(indices, _TICK, FIRST_COMPLETED).done:
+        for future in wait(indices, TICK, FIRST_COMPLETED).done:
             yield indices.pop(future), future.result()
 
 

@@ -60,7 +60,7 @@ class WeightNoise:
         found = np.flatnonzero(queues != 0)
         lengths = np.diff(found.searchsorted(np.arange(0, queues.size + 1, slots)))
         steps = mapping.steps(lengths.reshape(count, stride))
-        depth = int(steps.max()) * mapping.rows // stride
+        depth = int(steps.max()) * mapping.copies
         busy = np.arange(depth) < lengths.reshape(count, stride, 1)
         words, values = np.zeros(busy.shape, np.int32), np.zeros(busy.shape, self._exact)
         words[busy], values[busy] = found, queues.take(found)

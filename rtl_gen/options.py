@@ -85,8 +85,6 @@ class Options:
         picks, least = np.zeros(before.shape, np.int64), np.full(before.shape, np.inf)
         for k, drain in enumerate(POWERS):
             if len(allowed := np.flatnonzero(self._drains >= drain)):
-                picks[k], least[k] = (
-                    allowed[costs[allowed].argmin(axis=0)],
-                    costs[allowed].min(axis=0),
-                )
+                theirs = costs[allowed]
+                picks[k], least[k] = allowed[theirs.argmin(axis=0)], theirs.min(axis=0)
         return picks, least

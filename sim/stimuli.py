@@ -42,7 +42,7 @@ def dense_inputs(spec: LayerSpec) -> tuple[Ints, int]:
 
 def in_every_row(x: Ints, mapping: Mapping) -> Ints:
     """`x`, and if it is dealt, copies whose first values change so that the rest change rows."""
-    turns = np.arange(mapping.weight_rows // mapping.stride)[:, None, None]
+    turns = np.arange(mapping.copies)[:, None, None]
     changed = np.where(x == 0, x.max(), 0)
     return np.where(np.arange(x.shape[1]) < turns, changed, x).reshape(-1, x.shape[1])
 
